@@ -1,0 +1,166 @@
+"""Appending to a transcript: one transaction that puts a chunk and moves the length past it."""
+
+from typing import Any, cast
+
+from . import heads, items, reading
+from .backend import Backend, attempts, settled
+from .batches import Batch, Entry, Selection, merge
+from .envelope import Sealed, seal, to_json
+from .errors import CorruptSessionError, StoreUnavailableError
+from .heads import Fence
+from .items import Action, Item
+from .keys import MAIN_LOG, Generation, chunk_sort_key, random_id
+from .views import Transcript, View
+
+# An object is cheaper to write from 4 KB up, but it adds a request to every later load.
+INLINE_LIMIT = 64 * 1024
+# Moving a head in the newest-first index costs two writes, so an append does it only this often.
+RELIST_MS = 60_000
+# Every lost race is another writer's success, so a writer waits longer for its turn than for AWS.
+CONTENTION_SECONDS = 50
+
+
+class Append:
+    """One batch on its way into one transcript."""
+
+    def __init__(
+        self, backend: Backend, transcript: Transcript, batch: Batch, fence: Fence | None
+    ) -> None:
+        self._backend = backend
+        self._transcript = transcript
+        self._batch = batch
+        self._fence = fence
+        self._sealed: tuple[tuple[Generation, list[bytes]], Item] | None = None
+
+    def run(self, remembered: View | None) -> View:
+        """Store what is new in the batch, starting from a view that may be out of date."""
+        view = self._first_guess(remembered)
+        current = view is None
+        view = view or self._refreshed(None)
+        for _ in attempts(CONTENTION_SECONDS):
+            selection = self._batch.select(view.digests)
+            if selection.entries and self._batch.id not in view.batches:
+                if self._commit(view, selection):
+                    return view
+            elif current:  # "already stored" is never taken from memory alone
+                return view
+            view, current = self._refreshed(view), True
+        raise StoreUnavailableError(
+            f"Too many writers are appending to session {self._transcript.session_id}. Try again."
+        )
+
+    def _first_guess(self, remembered: View | None) -> View | None:
+        small = sum(map(len, self._batch.lines)) <= INLINE_LIMIT
+        if self._fence:
+            usable = remembered and remembered.generation == self._fence.generation
+            return remembered if usable else None
+        if remembered is None and small and self._transcript.subpath is None:
+            return self._new_session()
+        return remembered
+
+    def _new_session(self) -> View:
+        log = MAIN_LOG if self._transcript.subpath is None else random_id()
+        return View(Generation(self._transcript.address, random_id()), log, has_head=False)
+
+    def _refreshed(self, view: View | None) -> View:
+        def read() -> View:
+            if self._fence:
+                head: heads.Head | None = self._fence.verify(self._backend)
+            else:
+                head = heads.read_for_write(self._backend, self._transcript.address)
+            if head is None:
+                return self._new_session()
+            return reading.catch_up(self._backend, head, self._transcript.subpath, view)[0]
+
+        return settled(read)
+
+    def _commit(self, view: View, selection: Selection) -> bool:
+        now = self._backend.now_ms()
+        changes: Item = {"listed_at": now} if now - view.listed_at > RELIST_MS else {}
+        summary = view.summary
+        if self._transcript.subpath is None:
+            try:
+                summary = self._fold(view, selection)
+            except CorruptSessionError:
+                if self._refreshed(None).generation == view.generation:
+                    raise
+                return False  # not damaged: deleted since we last looked
+            changes |= {
+                "chunks": view.chunks + 1,
+                "mtime": max(now, view.mtime),
+                "summary": self._seal_summary(view, summary),
+            }
+            actions = self._main_actions(view, changes)
+        else:
+            actions = self._subpath_actions(view, self._transcript.subpath, changes)
+        key = view.generation.key(chunk_sort_key(view.log, view.chunks))
+        chunk = {**key, "batch": self._batch.id, **self._payload(view.generation, selection)}
+        if not self._backend.transact(*actions, items.put(chunk)):
+            return False
+        view.has_head, view.chunks, view.summary = True, view.chunks + 1, summary
+        view.sealed_summary = changes.get("summary")
+        view.mtime = changes.get("mtime", view.mtime)
+        view.listed_at = changes.get("listed_at", view.listed_at)
+        view.digests.update(selection.digests)
+        view.batches.add(self._batch.id)
+        return True
+
+    def _main_actions(self, view: View, changes: Item) -> list[Action]:
+        if not view.has_head:
+            return self._creation(view, **changes)
+        # The summary changes only with the length, so this also serialises read-fold-write.
+        fence = self._fence or Fence(view.generation)
+        return [fence.touch(self._backend, changes, condition="#chunks = :seen", seen=view.chunks)]
+
+    def _subpath_actions(self, view: View, subpath: str, changes: Item) -> list[Action]:
+        key = reading.subpath_key(view.generation, subpath)
+        fence = self._fence or Fence(view.generation)
+        if view.chunks:
+            unmoved = "#log = :log AND #chunks = :seen"
+            grow = {"chunks": view.chunks + 1}
+            record = items.update(key, grow, unmoved, log=view.log, seen=view.chunks)
+            return [fence.touch(self._backend, changes), record]
+        name = seal(self._backend, view.generation, to_json(subpath), heads.INLINE_LIMIT)
+        record = items.put(
+            {**key, "name": name, "log": view.log, "chunks": 1}, "attribute_not_exists(#pk)"
+        )
+        if not view.has_head:
+            return [*self._creation(view, subpaths=1), record]
+        return [fence.touch(self._backend, changes, add={"subpaths": 1}), record]
+
+    def _creation(self, view: View, **attributes: Any) -> list[Action]:
+        session_id = self._transcript.session_id
+        return list(heads.creation(self._backend, view.generation, session_id, **attributes))
+
+    def _fold(self, view: View, selection: Selection) -> dict[str, Any]:
+        if not selection.replaces:
+            return fold(view.summary, selection.entries)
+        # A changed copy rewrites the past, which a running fold cannot undo.
+        chunks = reading.read_chunks(self._backend, view, 0, view.chunks)
+        stored = reading.entries_of(self._backend, view.generation, chunks)
+        return fold({}, merge(stored + selection.entries))
+
+    def _seal_summary(self, view: View, summary: dict[str, Any]) -> Sealed:
+        if view.sealed_summary is not None and summary == view.summary:
+            return view.sealed_summary
+        return seal(self._backend, view.generation, to_json(summary), heads.INLINE_LIMIT)
+
+    def _payload(self, generation: Generation, selection: Selection) -> Item:
+        """The chunk's envelopes; a retry that stores the same entries uploads nothing again."""
+        identity = (generation, selection.lines)
+        if self._sealed is None or self._sealed[0] != identity:
+            payload = {"entries": seal(self._backend, generation, selection.text(), INLINE_LIMIT)}
+            if selection.digests:
+                digests = to_json(selection.digests)
+                payload["digests"] = seal(self._backend, generation, digests, INLINE_LIMIT)
+            self._sealed = identity, payload
+        return self._sealed[1]
+
+
+def fold(summary: dict[str, Any], entries: list[Entry]) -> dict[str, Any]:
+    # Importing the SDK takes a second, which a process that only reads should not pay.
+    from claude_agent_sdk import fold_session_summary
+
+    previous: Any = {"session_id": "", "mtime": 0, "data": summary}
+    key: Any = {"project_key": "", "session_id": ""}
+    return fold_session_summary(previous, key, cast(Any, entries))["data"]

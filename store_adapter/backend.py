@@ -1,0 +1,293 @@
+"""Every call to DynamoDB and S3: retried while a fault may pass, explained when it will not."""
+
+from __future__ import annotations
+
+import random
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import boto3
+from botocore import exceptions as aws
+from botocore import xform_name
+from botocore.config import Config
+
+from .errors import (
+    ConfigurationError,
+    CorruptSessionError,
+    SessionStoreError,
+    StoreUnavailableError,
+)
+from .items import Action, Item, expressions, from_wire, to_wire
+from .keys import Key
+
+if TYPE_CHECKING:
+    from mypy_boto3_dynamodb import DynamoDBClient
+    from mypy_boto3_s3 import S3Client
+
+T = TypeVar("T")
+
+CLIENT_CONFIG = Config(
+    connect_timeout=3,
+    read_timeout=10,
+    retries={"mode": "standard", "total_max_attempts": 2},
+    max_pool_connections=32,
+)
+
+_PASSING = (
+    "Throttl",
+    "ProvisionedThroughputExceeded",
+    "RequestLimitExceeded",
+    "TransactionConflict",
+    "TransactionInProgress",
+    "SlowDown",
+    "RequestTimeout",
+)
+_DENIED = ("AccessDenied", "Unrecognized", "ExpiredToken", "InvalidAccessKeyId", "InvalidToken")
+_CONNECTION_FAULTS = (
+    aws.ConnectionError,
+    aws.HTTPClientError,
+    aws.IncompleteReadError,
+    aws.ChecksumError,
+    aws.FlexibleChecksumError,
+)
+
+
+class _ConditionFailedError(SessionStoreError):
+    pass
+
+
+def default_client(service: Any) -> Any:
+    return boto3.client(service, config=CLIENT_CONFIG)
+
+
+def attempts(seconds: float) -> Iterator[int]:
+    """Count attempts, the first at once and the rest after a jittered pause, for `seconds`."""
+    give_up = time.monotonic() + seconds
+    attempt = 0
+    yield attempt
+    while time.monotonic() < give_up:
+        time.sleep(random.uniform(0, min(0.5, 0.01 * 2 ** min(attempt, 10))))
+        attempt += 1
+        yield attempt
+
+
+def settled(read: Callable[[], T]) -> T:
+    """Call `read`, and believe that something is missing only after looking again.
+
+    Reading several items is not a snapshot: it can fall between the writes of one transaction,
+    or between the removal of a head and the purge of its generation.
+    """
+    for pause in (0.02, 0.2):
+        try:
+            return read()
+        except CorruptSessionError:
+            time.sleep(pause)
+    return read()
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn botocore's errors into the store's."""
+    try:
+        yield
+    except aws.ClientError as error:
+        raise _explain(action, error) from error
+    except _CONNECTION_FAULTS as error:
+        raise StoreUnavailableError(f"{action} failed: {error}. Try again.") from error
+    except aws.BotoCoreError as error:
+        raise ConfigurationError(f"{action} failed: {error}") from error
+
+
+def _explain(action: str, error: aws.ClientError) -> SessionStoreError:
+    code = error.response.get("Error", {}).get("Code", "")
+    codes = [code, *(r.get("Code", "") for r in error.response.get("CancellationReasons", []))]
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    if any(each.startswith("ConditionalCheckFailed") for each in codes):
+        return _ConditionFailedError()
+    if status >= 500 or any(each.startswith(_PASSING) for each in codes):
+        return StoreUnavailableError(f"{action} failed: {error}. Try again.")
+    if code in ("ResourceNotFoundException", "NoSuchBucket"):
+        return ConfigurationError(
+            f"{action} failed because it does not exist. Check the name and the region, or call"
+            " create_resources()."
+        )
+    if code == "NoSuchKey":
+        return CorruptSessionError(f"{action} found that an object is missing")
+    if code.startswith(_DENIED):
+        return ConfigurationError(
+            f"{action} was denied ({code}). Check the credentials, and that they have every"
+            " permission in the store adapter's README."
+        )
+    return SessionStoreError(f"{action} failed: {error}")
+
+
+def _groups(things: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(things)
+    while group := list(islice(iterator, size)):
+        yield group
+
+
+@dataclass(frozen=True)
+class Backend:
+    """The table, the bucket and the store's settings. Every method blocks."""
+
+    table: str
+    bucket: str
+    dynamodb: DynamoDBClient
+    s3: S3Client
+    ttl: float | None = None
+    clock: Callable[[], float] = time.time
+    retry_for: float = 10
+
+    def now_ms(self) -> int:
+        return int(self.clock() * 1000)
+
+    def get(self, key: Key) -> Item | None:
+        reply = self._table("GetItem", TableName=self.table, Key=to_wire(key), ConsistentRead=True)
+        return from_wire(reply["Item"]) if "Item" in reply else None
+
+    def get_many(self, keys: Iterable[Key]) -> Iterator[Item]:
+        for group in _groups(map(to_wire, keys), 100):
+            request = {"Keys": group, "ConsistentRead": True}
+            for reply in self._until_processed("BatchGetItem", request, "UnprocessedKeys"):
+                yield from map(from_wire, reply["Responses"].get(self.table, []))
+
+    def query(
+        self, partition: str, prefix: str = "", *, only: Iterable[str] = (), **parameters: Any
+    ) -> Iterator[Item]:
+        """A partition's items in key order, read consistently and a page at a time."""
+        condition = "#pk = :pk AND begins_with(#sk, :prefix)" if prefix else "#pk = :pk"
+        projection = ", ".join(f"#{name}" for name in only)
+        clauses = expressions(
+            {"pk": partition, "prefix": prefix},
+            KeyConditionExpression=condition,
+            ProjectionExpression=projection,
+        )
+        return self.pages("Query", **{"ConsistentRead": True, **clauses, **parameters})
+
+    def query_range(self, partition: str, first: str, last: str) -> Iterator[Item]:
+        clauses = expressions(
+            {"pk": partition, "first": first, "last": last},
+            KeyConditionExpression="#pk = :pk AND #sk BETWEEN :first AND :last",
+        )
+        return self.pages("Query", ConsistentRead=True, **clauses)
+
+    def pages(self, operation: str, **parameters: Any) -> Iterator[Item]:
+        """Unlike a paginator, this goes on from the page that failed."""
+        while True:
+            page = self._table(operation, TableName=self.table, **parameters)
+            yield from map(from_wire, page["Items"])
+            if "LastEvaluatedKey" not in page:
+                return
+            parameters["ExclusiveStartKey"] = page["LastEvaluatedKey"]
+
+    def transact(self, *actions: Action) -> bool:
+        """Apply all of `actions` or none. False: a condition failed, perhaps on our own retry."""
+        items = [
+            {verb: {"TableName": self.table, **body} for verb, body in action.items()}
+            for action in actions
+        ]
+        try:
+            token = str(uuid.uuid4())
+            self._table("TransactWriteItems", TransactItems=items, ClientRequestToken=token)
+        except _ConditionFailedError:
+            return False
+        return True
+
+    def write(self, action: Action, **parameters: Any) -> Item | None:
+        """Apply one action at half a transaction's price. None: its condition failed."""
+        [(verb, body)] = action.items()
+        try:
+            reply = self._table(f"{verb}Item", TableName=self.table, **body, **parameters)
+        except _ConditionFailedError:
+            return None
+        return from_wire(reply.get("Attributes", {}))
+
+    def delete_items(self, partition: str, prefix: str = "") -> None:
+        for group in _groups(self.query(partition, prefix, only=("pk", "sk")), 25):
+            request = [{"DeleteRequest": {"Key": to_wire(key)}} for key in group]
+            list(self._until_processed("BatchWriteItem", request, "UnprocessedItems"))
+
+    def put_object(self, key: str, body: bytes) -> None:
+        self._bucket(
+            "PutObject", lambda: self.s3.put_object(Bucket=self.bucket, Key=key, Body=body)
+        )
+
+    def get_object(self, key: str, limit: int) -> bytes:
+        def download() -> bytes:
+            reply = self.s3.get_object(Bucket=self.bucket, Key=key)
+            with reply["Body"]:
+                if reply["ContentLength"] > limit:
+                    raise CorruptSessionError(f"Object {key} is larger than {limit} bytes")
+                return reply["Body"].read()
+
+        return self._bucket(f"GetObject of {key}", download)
+
+    def copy_object(self, source: str, key: str) -> None:
+        def copy() -> None:
+            origin = f"{self.bucket}/{source}"
+            self.s3.copy_object(Bucket=self.bucket, Key=key, CopySource=origin)
+
+        self._bucket(f"CopyObject of {source}", copy)
+
+    def list_objects(self, prefix: str, delimiter: str = "") -> Iterator[str]:
+        """The keys under `prefix`; with a delimiter, the folders instead."""
+        parameters: Item = {"Bucket": self.bucket, "Prefix": prefix}
+        if delimiter:
+            parameters["Delimiter"] = delimiter
+        while True:
+            page = self._bucket("ListObjectsV2", lambda: self.s3.list_objects_v2(**parameters))
+            if delimiter:
+                yield from (folder["Prefix"] for folder in page.get("CommonPrefixes", []))
+            else:
+                yield from (each["Key"] for each in page.get("Contents", []))
+            if not page["IsTruncated"]:
+                return
+            parameters["ContinuationToken"] = page["NextContinuationToken"]
+
+    def delete_objects(self, keys: Iterable[str]) -> None:
+        for group in _groups(keys, 1000):
+            self._delete_objects(group)
+
+    def _delete_objects(self, keys: list[str]) -> None:
+        def delete() -> None:
+            objects: Any = [{"Key": key} for key in keys]
+            reply = self.s3.delete_objects(Bucket=self.bucket, Delete={"Objects": objects})
+            for failure in reply.get("Errors", []):  # S3 reports these inside a 200
+                status = 403 if failure["Code"] == "AccessDenied" else 500
+                response: Any = {"Error": failure, "ResponseMetadata": {"HTTPStatusCode": status}}
+                raise aws.ClientError(response, "DeleteObjects")
+
+        self._bucket("DeleteObjects", delete)
+
+    def _until_processed(self, operation: str, request: Any, leftovers: str) -> Iterator[Item]:
+        remaining = {self.table: request}
+        for _ in attempts(self.retry_for):
+            reply = self._table(operation, RequestItems=remaining)
+            yield reply
+            if not (remaining := reply.get(leftovers, {})):
+                return
+        raise StoreUnavailableError(f"dynamodb:{operation} kept leaving items out. Try again.")
+
+    def _table(self, operation: str, **parameters: Any) -> Item:
+        method = getattr(self.dynamodb, xform_name(operation))
+        action = f"dynamodb:{operation} on the table {self.table!r}"
+        return self._retry(action, lambda: dict(method(**parameters)))
+
+    def _bucket(self, operation: str, call: Callable[[], T]) -> T:
+        return self._retry(f"s3:{operation} in the bucket {self.bucket!r}", call)
+
+    def _retry(self, action: str, call: Callable[[], T]) -> T:
+        """botocore retries neither transaction conflicts nor a body that breaks off."""
+        for _ in attempts(self.retry_for):
+            try:
+                with explained(action):
+                    return call()
+            except StoreUnavailableError as error:
+                failure = error
+        raise failure

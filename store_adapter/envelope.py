@@ -1,0 +1,94 @@
+"""One envelope for every payload of unbounded size: compressed JSON, inline or in S3.
+
+Inline it is a binary attribute, `codec:checksum:` and the body. In S3 it is a string attribute,
+`codec:checksum:` and the id of the object that holds the body.
+"""
+
+import json
+import zlib
+from typing import Any
+
+from .backend import Backend
+from .errors import CorruptSessionError, InvalidInputError, UnsupportedFormatError
+from .items import Item, label
+from .keys import Generation, new_object_id
+
+CODEC = "zlib-json"
+MAX_BYTES = 256 * 2**20
+# Python parses about 1,000 levels less the depth of its own stack. Staying well inside that means
+# that whatever was accepted can be read back.
+MAX_DEPTH = 500
+
+Sealed = bytes | str
+
+
+def to_json(value: object) -> bytes:
+    """ASCII JSON in the value's own key order. Escapes keep lone surrogates intact."""
+    too_deep = InvalidInputError(f"JSON may nest {MAX_DEPTH} levels deep at most.")
+    try:
+        text = json.dumps(value, separators=(",", ":")).encode()
+    except RecursionError:
+        raise too_deep from None
+    except (TypeError, ValueError) as error:
+        raise InvalidInputError(f"Only JSON can be stored: {error}") from error
+    if text.count(b"[") + text.count(b"{") > MAX_DEPTH and nests_deeper(value, MAX_DEPTH):
+        raise too_deep
+    require_size(len(text))
+    return text
+
+
+def nests_deeper(value: object, depth: int) -> bool:
+    level: list[Any] = [value]
+    for _ in range(depth + 1):
+        containers = [each for each in level if isinstance(each, dict | list | tuple)]
+        if not containers:
+            return False
+        level = [
+            x for each in containers for x in (each.values() if isinstance(each, dict) else each)
+        ]
+    return True
+
+
+def require_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InvalidInputError(
+            f"One write may hold {MAX_BYTES // 2**20} MiB of JSON at most. Split it into several."
+        )
+
+
+def seal(backend: Backend, generation: Generation, text: bytes, inline_limit: int) -> Sealed:
+    """Wrap JSON text. A large body is uploaded now, before any record can point to it."""
+    body = zlib.compress(text, 6 if len(text) < 2**20 else 1)
+    header = f"{CODEC}:{zlib.crc32(body):08x}:"
+    if len(body) <= inline_limit:
+        return header.encode() + body
+    object_id = new_object_id(backend.clock())
+    backend.put_object(generation.object_key(object_id), body)
+    return header + object_id
+
+
+def unseal(backend: Backend, generation: Generation, item: Item, name: str) -> Any:
+    """The value in `item`'s attribute `name`."""
+    sealed = item.get(name)
+    damaged = CorruptSessionError(f"The {name!r} payload of record {label(item)} is damaged")
+    parts = sealed.encode() if isinstance(sealed, str) else sealed
+    if not isinstance(parts, bytes) or parts.count(b":") < 2:
+        raise damaged
+    codec, checksum, body = parts.split(b":", 2)
+    if codec != CODEC.encode():
+        if not codec.isascii():
+            raise damaged
+        raise UnsupportedFormatError(f"Record {label(item)} uses the codec {codec[:40].decode()!r}")
+    if isinstance(sealed, str):
+        body = backend.get_object(generation.object_key(body.decode()), 2 * MAX_BYTES)
+    if checksum != b"%08x" % zlib.crc32(body):
+        raise damaged
+    try:
+        return json.loads(zlib.decompressobj().decompress(body, MAX_BYTES))
+    except (zlib.error, ValueError, RecursionError) as error:
+        raise damaged from error
+
+
+def pointed_object(value: object) -> str | None:
+    """The id of the object that an attribute points to, if it does."""
+    return value.rpartition(":")[2] if isinstance(value, str) else None

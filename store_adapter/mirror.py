@@ -1,0 +1,156 @@
+"""The `SessionStore` of a lease holder: an outage delays history but never leaves a gap in it.
+
+The SDK drops a batch after three failed tries and goes on with the next. History is a chain of
+parent ids, so that one gap would hide everything before it.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+import anyio
+from anyio.to_thread import run_sync
+
+from .batches import Batch, Entry
+from .errors import (
+    InvalidInputError,
+    LeaseLostError,
+    SessionStoreError,
+    UnsavedTranscriptError,
+)
+from .heads import Fence, Head
+from .transcripts import Transcripts
+from .views import Transcript
+
+if TYPE_CHECKING:
+    from claude_agent_sdk import (
+        SessionKey,
+        SessionListSubkeysKey,
+        SessionStoreEntry,
+        SessionStoreListEntry,
+        SessionSummaryEntry,
+    )
+
+    from .store import DynamoDBSessionStore
+
+# `append` gives up this soon, because the batch is safe in the queue and the SDK is waiting.
+_APPEND_RETRY_SECONDS = 0.25
+_LABELS = {"custom-title": "customTitle", "tag": "tag"}
+
+
+class LeasedStore:
+    def __init__(
+        self,
+        store: DynamoDBSessionStore,
+        main: Transcript,
+        fence: Fence,
+        head: Head,
+        history: list[Entry],
+    ) -> None:
+        self._store = store
+        self._main = main
+        self._fence = fence
+        backend = store.backend
+        hasty = replace(backend, retry_for=min(backend.retry_for, _APPEND_RETRY_SECONDS))
+        self._hasty = Transcripts(hasty, store.transcripts.views)
+        self._queue: deque[tuple[Transcript, Batch]] = deque()
+        self._sending = anyio.Lock()
+        self._failure: SessionStoreError | None = None
+        # What was read on opening answers the SDK's first reads, until something is written.
+        self._opened: tuple[Head, list[Entry]] | None = (head, history)
+        self._labels = _labels(history)
+        self.has_messages = _has_messages(history)
+        self.on_append: Callable[[str | None, list[Entry]], None] = lambda subpath, entries: None
+
+    async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
+        transcript = self._own(key)
+        kept = [each for each in cast("list[Entry]", entries) if not self._restates_label(each)]
+        if not kept:
+            return
+        # Queued before the first await, so that no timeout or race can lose or reorder it.
+        self._queue.append((transcript, Batch(kept)))
+        self._opened = None
+        self.has_messages |= transcript.subpath is None and _has_messages(kept)
+        self.on_append(transcript.subpath, kept)
+        await self._send(self._hasty)
+
+    async def flush(self) -> None:
+        """Store everything that is queued, or raise."""
+        await self._send(self._store.transcripts)
+        if isinstance(self._failure, LeaseLostError):
+            raise self._failure
+        if self._failure:
+            count = sum(len(batch.entries) for _, batch in self._queue)
+            raise UnsavedTranscriptError(
+                f"The last {count} entries of session {self._main.session_id} were not stored; the"
+                f" history before them is intact, so the turn can be run again. {self._failure}"
+            ) from self._failure
+
+    async def load(self, key: SessionKey) -> list[SessionStoreEntry] | None:
+        if self._opened and self._store.transcript(key) == self._main:
+            return cast("list[SessionStoreEntry]", list(self._opened[1])) or None
+        await self.flush()
+        return await self._store.load(key)
+
+    async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:
+        address = self._main.address
+        if self._opened and key["session_id"] == self._main.session_id:
+            return await run_sync(self._store.transcripts.subpaths, address, self._opened[0])
+        await self.flush()
+        return await self._store.list_subkeys(key)
+
+    async def list_sessions(self, project_key: str) -> list[SessionStoreListEntry]:
+        return await self._store.list_sessions(project_key)
+
+    async def list_session_summaries(self, project_key: str) -> list[SessionSummaryEntry]:
+        return await self._store.list_session_summaries(project_key)
+
+    async def delete(self, key: SessionKey) -> None:
+        transcript = self._own(key)
+        await self.flush()
+        self._opened = None
+        await run_sync(self._store.transcripts.delete, transcript, self._fence)
+
+    async def _send(self, transcripts: Transcripts) -> None:
+        async with self._sending:
+            while self._queue and not isinstance(self._failure, LeaseLostError | InvalidInputError):
+                try:
+                    await run_sync(transcripts.append, *self._queue[0], self._fence)
+                except SessionStoreError as error:
+                    self._failure = error
+                    return
+                self._queue.popleft()
+                self._failure = None
+
+    def _own(self, key: SessionKey) -> Transcript:
+        transcript = self._store.transcript(key)
+        if transcript.address != self._main.address:
+            raise InvalidInputError(
+                f"This store writes to session {self._main.session_id} only. Use the plain store"
+                f" for session {transcript.session_id}."
+            )
+        return transcript
+
+    def _restates_label(self, entry: Entry) -> bool:
+        """The CLI repeats the title and tag that it loaded, which would undo a later rename."""
+        return (
+            isinstance(entry, dict)
+            and "uuid" not in entry
+            and any(self._labels.get(kind) == value for kind, value in _labels([entry]).items())
+        )
+
+
+def _labels(entries: list[Entry]) -> dict[str, Any]:
+    return {
+        kind: entry[field]
+        for entry in entries
+        for kind, field in _LABELS.items()
+        if entry.get("type") == kind and field in entry
+    }
+
+
+def _has_messages(entries: list[Entry]) -> bool:
+    return any(isinstance(e, dict) and e.get("type") in ("user", "assistant") for e in entries)

@@ -1,0 +1,109 @@
+"""A session under lease: the safe way to run a turn."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import uuid
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from anyio.to_thread import run_sync
+
+from . import leases
+from .batches import Entry
+from .errors import InvalidInputError, SessionStoreError
+from .heads import Fence, Head
+from .mirror import LeasedStore
+from .records import Records
+from .views import Transcript
+
+if TYPE_CHECKING:
+    from claude_agent_sdk import ClaudeAgentOptions
+
+    from .store import DynamoDBSessionStore
+
+# The SDK's own limit is 1 MiB a line, which one image in a tool result passes.
+BUFFER_BYTES = 256 * 2**20
+
+
+class Session:
+    """What `DynamoDBSessionStore.open_session` yields.
+
+    Attributes:
+        session_id: The session's id.
+        token: Names the lease, for a successor's `take_over`.
+        history: The main transcript as it stood when the lease was taken.
+        store: The `SessionStore` that `options` hands to the SDK.
+        records: Records of your own, committed under the same lease.
+    """
+
+    def __init__(
+        self, store: DynamoDBSessionStore, main: Transcript, head: Head, history: list[Entry]
+    ) -> None:
+        self._fence = Fence(head.generation, head.lease)
+        self._backend = store.backend
+        self._project_key = str(store.project_key)
+        self._config_dirs: list[str] = []
+        self.session_id = main.session_id
+        self.token = str(head.lease)
+        self.history = history
+        self.store = LeasedStore(store, main, self._fence, head, history)
+        self.records = Records(
+            store.backend, self._fence, store.transcripts.views.lock(main.address)
+        )
+
+    def options(self, options: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
+        """A copy of `options` that starts or resumes this session. Call it once for each query."""
+        from claude_agent_sdk import ClaudeAgentOptions
+
+        options = options or ClaudeAgentOptions()
+        self._refuse_unfenced(options)
+        # On a store miss the SDK falls back to local disk, so each query gets an empty one.
+        self._config_dirs.append(tempfile.mkdtemp(prefix="claude-config-"))
+        resuming = self.store.has_messages
+        return replace(
+            options,
+            session_store=self.store,
+            session_store_flush="eager",
+            resume=self.session_id if resuming else None,
+            session_id=None if resuming else self.session_id,
+            max_buffer_size=max(options.max_buffer_size or 0, BUFFER_BYTES),
+            env={
+                **options.env,
+                "CLAUDE_CONFIG_DIR": self._config_dirs[-1],
+                "CLAUDE_CODE_PROJECT_DIR_NAME": self._project_key,
+            },
+        )
+
+    async def flush(self) -> None:
+        """Wait until all that the SDK has handed over is stored, or raise."""
+        await self.store.flush()
+
+    async def close(self) -> None:
+        """Flush and release the lease. Leaving the `open_session` block does this."""
+        try:
+            await self.flush()
+        except SessionStoreError:
+            with suppress(SessionStoreError):
+                await run_sync(leases.revoke, replace(self._backend, retry_for=0), self._fence)
+            raise
+        else:
+            await run_sync(leases.release, self._backend, self._fence)
+        finally:
+            for directory in self._config_dirs:
+                await run_sync(shutil.rmtree, directory, True)
+
+    def _refuse_unfenced(self, options: ClaudeAgentOptions) -> None:
+        for name in ("continue_conversation", "fork_session"):
+            if getattr(options, name):
+                raise InvalidInputError(
+                    f"{name} would write outside this session's lease. Use it with the plain store."
+                )
+        if {options.resume, options.session_id} - {None, self.session_id}:
+            raise InvalidInputError("Leave resume and session_id unset: the session chooses them.")
+        with suppress(ValueError):
+            if str(uuid.UUID(self.session_id)) == self.session_id.lower():
+                return
+        raise InvalidInputError(f"The CLI needs a UUID as the session id, not {self.session_id!r}.")

@@ -1,0 +1,77 @@
+"""A namespace's transcripts behind a blocking interface; the store runs it in threads."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from . import heads, items, reading, sweep
+from .appending import Append
+from .backend import Backend, settled
+from .batches import Batch, Entry
+from .heads import Fence, Head
+from .keys import Address
+from .views import Transcript, Views
+
+T = TypeVar("T")
+
+
+class Transcripts:
+    def __init__(self, backend: Backend, views: Views | None = None) -> None:
+        self.backend = backend
+        self.views = views or Views()
+
+    def append(self, transcript: Transcript, batch: Batch, fence: Fence | None = None) -> None:
+        """Without a fence, this creates the session if there is none."""
+        with self.views.lock(transcript.address):
+            view = Append(self.backend, transcript, batch, fence).run(self.views.get(transcript))
+            self.views.keep(transcript, view)
+
+    def load(self, transcript: Transcript, head: Head | None = None) -> list[Entry] | None:
+        """Pass `head` if it was just read, to save a request."""
+
+        def read(head: Head) -> list[Entry]:
+            view, chunks = reading.catch_up(self.backend, head, transcript.subpath, None)
+            entries = reading.entries_of(self.backend, head.generation, chunks)
+            self.views.keep(transcript, view)
+            return entries
+
+        return self._from_head(transcript.address, head, read) or None
+
+    def subpaths(self, address: Address, head: Head | None = None) -> list[str]:
+        return self._from_head(address, head, lambda it: reading.subpaths(self.backend, it)) or []
+
+    def delete(self, transcript: Transcript, fence: Fence | None = None) -> None:
+        address = transcript.address
+        if fence:
+            head: Head | None = fence.verify(self.backend)
+        elif transcript.subpath is None:
+            head = None  # not read: a head too damaged to parse must still be deletable
+            self.backend.write(items.delete(address.head_key))
+        else:
+            head = heads.read(self.backend, address)
+        if head and transcript.subpath is None:
+            heads.remove(self.backend, head.generation)
+        elif head and transcript.subpath is not None:
+            self._delete_subpath(head, transcript.subpath, fence or Fence(head.generation))
+        sweep.purge_remains(self.backend, address)
+
+    def _delete_subpath(self, head: Head, subpath: str, fence: Fence) -> None:
+        log, length = settled(lambda: reading.locate(self.backend, head, subpath))
+        key = reading.subpath_key(head.generation, subpath)
+        deleted = length and self.backend.transact(
+            fence.touch(self.backend, add={"subpaths": -1}),
+            items.delete(key, "#log = :log", log=log),
+            items.put(head.generation.marker_key(log)),
+        )
+        if not deleted and fence.lease:
+            fence.verify(self.backend)
+
+    def _from_head(
+        self, address: Address, known: Head | None, read: Callable[[Head], T]
+    ) -> T | None:
+        given = [known] if known else []
+
+        def attempt() -> T | None:
+            head = given.pop() if given else heads.read(self.backend, address)
+            return None if head is None else read(head)
+
+        return settled(attempt)
