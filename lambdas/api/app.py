@@ -1,0 +1,100 @@
+"""The resolver, and how a route is declared on it."""
+
+import re
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Annotated, Any, TypeVar
+
+from aws_lambda_powertools.event_handler import APIGatewayRestResolver, CORSConfig, Response
+from aws_lambda_powertools.event_handler.exceptions import NotFoundError
+from aws_lambda_powertools.event_handler.openapi.params import Header, Query
+from aws_lambda_powertools.event_handler.openapi.types import OpenAPIResponse
+
+from lambdas.api import problems
+from lambdas.api.schemas import Problem
+from lambdas.api.tenant import Tenant
+from lambdas.runtime.settings import Access
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items in one page.")]
+Cursor = Annotated[str | None, Query(max_length=8192, description="From the page before.")]
+Wait = Annotated[float, Query(ge=0, le=25, description="Seconds to wait for news.")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="idempotency-key",
+        min_length=1,
+        max_length=255,
+        description="Repeating a request with the same key does the work once.",
+    ),
+]
+
+_PHRASES = {
+    303: "The reply is too large for Lambda. Fetch it from `Location`, with no credentials.",
+    # Python's own phrases for these two differ from version to version.
+    413: "Content Too Large",
+    422: "Unprocessable Content",
+}
+
+
+def _cors(origins: list[str]) -> CORSConfig | None:
+    if not origins:
+        return None
+    return CORSConfig(
+        allow_origin=origins[0],
+        extra_origins=origins[1:],
+        allow_headers=["Idempotency-Key", "Last-Event-ID", "X-Tenant-Id", "X-Amz-Content-Sha256"],
+        expose_headers=["Content-Disposition", "X-Correlation-Id"],
+        max_age=3600,
+    )
+
+
+CORS = _cors(Access.read().origins)
+
+app: APIGatewayRestResolver = APIGatewayRestResolver(
+    enable_validation=True,
+    cors=CORS,
+    strip_prefixes=[re.compile(r".*?(?=/v1/)")],  # a custom domain's base path
+    json_body_deserializer=lambda _text: app.context["json"],
+)
+
+
+@app.exception_handler([Exception, NotFoundError])  # type: ignore[untyped-decorator]
+def _as_problem(error: Exception) -> Response[str]:
+    return problems.explain(error).response()
+
+
+def tenant() -> Tenant:
+    current: Tenant = app.context["tenant"]
+    return current
+
+
+def route(method: str, path: str, replies: dict[int, Any]) -> Callable[[F], F]:
+    """`replies` gives each status its model, its media type, or None for no body."""
+
+    def declare(function: F) -> F:
+        summary, _, description = (function.__doc__ or "").partition("\n\n")
+        responses = {status: _described(status, body) for status, body in replies.items()}
+        for status in (400, 401, 404, 409, 413, 415, 422, 429, 503):
+            responses[status] = _described(status, Problem, problems.MEDIA_TYPE)
+        return app.route(
+            f"/v1{path}",
+            method,
+            summary=summary.rstrip("."),
+            description=" ".join(description.split()) or None,
+            operation_id=function.__name__,
+            responses=responses,
+            status_code=next(iter(replies)),
+        )(function)
+
+    return declare
+
+
+def _described(status: int, body: Any, media_type: str = "application/json") -> OpenAPIResponse:
+    response: OpenAPIResponse = {"description": _PHRASES.get(status) or HTTPStatus(status).phrase}
+    if isinstance(body, str):
+        response["content"] = {body: {"schema": {"type": "string"}}}
+    elif body is not None:
+        response["content"] = {media_type: {"model": body}}
+    return response

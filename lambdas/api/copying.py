@@ -1,0 +1,122 @@
+"""Sessions that start with a history: forks and imports. Each is filled as a hidden draft."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+from lambdas.api.labels import label_entries
+from lambdas.api.problems import ProblemError
+from lambdas.api.schemas import Import
+from lambdas.api.tenant import OpenSession, Tenant
+from lambdas.turns.book import LEDGER, new_ledger
+from lambdas.turns.entries import Entry, blocks
+from lambdas.turns.files import AREAS, CHANGES_PER_COMMIT, FileChange, Files, Stored
+from store_adapter import Put, Records, SessionStoreError, creating, leases
+from store_adapter.batches import uuid_of
+from store_adapter.heads import Fence
+from store_adapter.keys import new_object_id, random_id
+
+
+def fork(
+    tenant: Tenant, parent: OpenSession, session_id: str, title: str | None, origin: str
+) -> None:
+    """Entries keep their uuids, so compactions and subagents still refer to the right ones."""
+    ledger = parent.book.ledger()
+    unfinished = ProblemError(
+        409, "turn_unfinished", "Wait for the session's turns, or cancel them."
+    )
+    if ledger.unfinished:
+        raise unfinished
+    with _draft(tenant, session_id) as child:
+        for subpath in (None, *parent.subpaths()):
+            child.append([_moved(entry, session_id) for entry in parent.load(subpath)], subpath)
+        if title:
+            child.append(label_entries(session_id, {"title": title}))
+        _copy_files(parent.records, child.records)
+        child.records.commit(Put(LEDGER, new_ledger(ledger.workspace_id, origin).model_dump()))
+        parent.head()
+        if parent.book.ledger().turns != ledger.turns:  # a turn began while we were copying
+            raise unfinished
+
+
+def import_session(tenant: Tenant, source: Import) -> tuple[int, bool]:
+    """Returns how many entries were added, and whether the session is new."""
+    if not any(entry.get("type") == "user" and blocks(entry) for entry in source.entries):
+        raise ProblemError(422, "invalid_request", "entries: A session needs a user message.")
+    # The main transcript goes last, so that it never names a subagent that is not stored.
+    transcripts: dict[str | None, list[Entry]] = dict(
+        [*source.subagents.items(), (None, source.entries)]
+    )
+    for entry in (entry for entries in transcripts.values() for entry in entries):
+        if any(
+            not isinstance(entry.get(name) or "", str) for name in ("type", "uuid", "parentUuid")
+        ):
+            detail = "entries: An entry's type, uuid and parentUuid must be strings."
+            raise ProblemError(422, "invalid_request", detail)
+    if existing := tenant.find(source.session_id):
+        return _import_the_rest(tenant, existing, transcripts), False
+    with _draft(tenant, source.session_id) as session:
+        for subpath, entries in transcripts.items():
+            session.append(entries, subpath)
+    return sum(map(len, transcripts.values())), True
+
+
+def _import_the_rest(
+    tenant: Tenant, session: OpenSession, transcripts: dict[str | None, list[Entry]]
+) -> int:
+    """The local session may have gone on since the last import. So may the stored one."""
+    news = {path: _unseen(entries, session.load(path)) for path, entries in transcripts.items()}
+    if not any(news.values()):
+        return 0
+    backend, main = tenant.store.backend, session.main
+    head = leases.acquire(backend, main.address, main.session_id, token=random_id(), seconds=30)
+    fence = Fence(head.generation, head.lease)
+    try:
+        if session.book.ledger().turns:
+            detail = "This session has had turns here, so the two histories cannot be joined."
+            raise ProblemError(409, "session_diverged", detail)
+        leased = tenant.opened(main.session_id, Records(backend, fence))
+        for subpath, entries in news.items():
+            leased.append(entries, subpath)
+    finally:
+        with suppress(SessionStoreError):
+            leases.revoke(backend, fence)
+    return sum(map(len, news.values()))
+
+
+def _unseen(entries: list[Entry], stored: list[Entry]) -> list[Entry]:
+    """Everything from the first new uuid on. Entries with none can be placed by position only."""
+    known = {None, *map(uuid_of, stored)}
+    start = next(
+        (i for i, entry in enumerate(entries) if uuid_of(entry) not in known), len(entries)
+    )
+    return entries[start:] if stored else entries
+
+
+@contextmanager
+def _draft(tenant: Tenant, session_id: str) -> Iterator[OpenSession]:
+    address = tenant.transcript(session_id).address
+    with creating.draft(tenant.store.backend, address, session_id) as records:
+        yield tenant.opened(session_id, records)
+
+
+def _moved(entry: Entry, session_id: str) -> Entry:
+    return {**entry, "sessionId": session_id} if "sessionId" in entry else entry
+
+
+def _copy_files(source: Records, target: Records) -> None:
+    def copy(stored: Stored) -> FileChange:
+        attachment = None
+        if stored.attachment:
+            attachment = new_object_id(target.backend.clock())
+            target.backend.copy_object(
+                source.fence.generation.object_key(stored.attachment),
+                target.fence.generation.object_key(attachment),
+            )
+        return FileChange(stored.file.path, None, Stored(stored.file, attachment))
+
+    for area in AREAS:
+        with ThreadPoolExecutor(32) as pool:
+            changes = list(pool.map(copy, Files(source, area).scan()))
+        for start in range(0, len(changes), CHANGES_PER_COMMIT):
+            Files(target, area).commit(changes[start : start + CHANGES_PER_COMMIT])

@@ -1,0 +1,70 @@
+"""Entry point for API Gateway's proxy events."""
+
+import re
+from typing import Any
+from urllib.parse import quote, unquote
+
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from lambdas.api import admission, routes
+from lambdas.api.app import CORS
+from lambdas.api.problems import ProblemError
+from lambdas.api.tenant import Tenant
+from lambdas.runtime.telemetry import logger, metrics
+
+_FILE_PATH = re.compile(r"(.*?/v1/sessions/[^/]+/files/)(.+)", re.DOTALL)
+
+
+@logger.inject_lambda_context(clear_state=True, log_event=False)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    request = APIGatewayProxyEvent(event)
+    correlation_id = request.request_context.request_id
+    logger.set_correlation_id(correlation_id)
+    try:
+        reply = routes.app.resolve(_admitted(request, correlation_id), context)
+    except ProblemError as problem:
+        reply = _refusal(problem, request)
+    reply["multiValueHeaders"] |= {
+        "X-Correlation-Id": [correlation_id],
+        "X-Content-Type-Options": ["nosniff"],
+        "Cache-Control": ["no-store"],
+    }
+    logger.info("Request", function="api", method=request.http_method, status=reply["statusCode"])
+    return reply
+
+
+def _admitted(request: APIGatewayProxyEvent, correlation_id: str) -> dict[str, Any]:
+    """Put the caller and the body into the resolver's context, and return the event to route."""
+    if request.http_method == "OPTIONS":
+        return request.raw_event
+    tenant = Tenant(admission.tenant_of(request), correlation_id)
+    body = admission.body_of(request)
+    if file := _FILE_PATH.fullmatch(request.path):
+        routes.app.context.update(tenant=tenant, body=body)
+        # The router matches one segment at a time, so a file's path is made into one.
+        segment = quote(unquote(file[2], errors="surrogateescape"), "", errors="surrogateescape")
+        return {**request.raw_event, "path": file[1] + segment}
+    parsed = admission.json_of(body, request.headers.get("content-type", ""))
+    routes.app.context.update(tenant=tenant, json=parsed)
+    # The body is parsed now; the resolver takes it from the context.
+    headers = {"content-type": "application/json"}
+    return {
+        **request.raw_event,
+        "body": "{}",
+        "isBase64Encoded": False,
+        "headers": {**request.headers, **headers},
+        "multiValueHeaders": None,
+    }
+
+
+def _refusal(problem: ProblemError, request: APIGatewayProxyEvent) -> dict[str, Any]:
+    response = problem.response()
+    headers = {**response.headers, **(CORS.to_dict(request.headers.get("origin")) if CORS else {})}
+    return {
+        "statusCode": response.status_code,
+        "body": response.body,
+        "isBase64Encoded": False,
+        "multiValueHeaders": {name: [value] for name, value in headers.items()},
+    }

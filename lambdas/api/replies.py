@@ -1,0 +1,76 @@
+"""Replies that never pass Lambda's limit, whatever a session holds."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from aws_lambda_powertools.event_handler import Response
+
+from lambdas.api.problems import ProblemError
+from lambdas.api.schemas import Page
+from store_adapter import Records
+
+T = TypeVar("T")
+Reply = Response[Any]
+
+PAGE_BYTES = 2**20
+# Lambda allows 6 MiB, counted after the body has been escaped into the reply's own JSON.
+REPLY_BYTES = 5_500_000
+LINK_SECONDS = 300
+
+
+def to_json(value: object) -> str:
+    """Unlike pydantic's serialiser, this copes with lone surrogates and with any stored depth."""
+    return json.dumps(value, default=dict, separators=(",", ":"))
+
+
+def reply(value: object, status: int = 200) -> Reply:
+    return Response(status, "application/json", to_json(value))
+
+
+def no_content() -> Reply:
+    return Response(204, body="")
+
+
+def fitted(records: Records, response: Reply) -> Reply:
+    """`response`, or a redirect to a copy of it that goes when the session does, or sooner."""
+    text = str(response.body)
+    if len(json.dumps(text)) <= REPLY_BYTES:
+        return response
+    media_type = str(response.headers["Content-Type"])
+    return redirect(records, records.attach(text.encode()), ResponseContentType=media_type)
+
+
+def redirect(records: Records, attachment: str, **overrides: str) -> Reply:
+    key = records.fence.generation.object_key(attachment)
+    url = records.backend.s3.generate_presigned_url(
+        "get_object", {"Bucket": records.backend.bucket, "Key": key, **overrides}, LINK_SECONDS
+    )
+    return Response(303, body="", headers={"Location": url})
+
+
+def page(found: Iterable[tuple[object, T]], limit: int) -> Page[Any]:
+    """Take items, each with the cursor that follows it, up to `limit` or about `PAGE_BYTES`."""
+    items: list[T] = []
+    size, cursor = 0, None
+    for position, item in found:
+        size += len(to_json(item))
+        if items and (len(items) == limit or size > PAGE_BYTES):
+            return Page(items=items, cursor=cursor)
+        items.append(item)
+        cursor = str(position)
+    return Page(items=items, cursor=None)
+
+
+def page_of_list(items: list[T], cursor: str | None, limit: int) -> Page[Any]:
+    start = int(checked_cursor(r"[0-9]{1,9}", cursor) or 0)
+    return page(enumerate(items[start:], start + 1), limit)
+
+
+def checked_cursor(pattern: str, cursor: str | None) -> str | None:
+    if cursor is not None and not re.fullmatch(pattern, cursor):
+        raise ProblemError(
+            422, "invalid_request", "The cursor is not one that this route returned."
+        )
+    return cursor

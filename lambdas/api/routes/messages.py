@@ -1,0 +1,81 @@
+"""Reading what was said: messages, subagents and raw transcripts."""
+
+from typing import Annotated, Any, Literal
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+
+from lambdas.api import history
+from lambdas.api.app import Cursor, Limit, route, tenant
+from lambdas.api.problems import ProblemError
+from lambdas.api.replies import Reply, fitted, page_of_list, reply
+from lambdas.api.schemas import Message, Page, Subagent
+from lambdas.api.tenant import OpenSession
+
+SESSION = "/sessions/<session_id>"
+
+View = Annotated[
+    Literal["history", "context"], Query(description="`context` is what the agent would see now.")
+]
+AgentId = Annotated[
+    str | None, Query(description="A subagent's transcript instead of the main one.")
+]
+
+
+class EntryPage(Page[dict[str, Any]]):
+    """A page of transcript entries, exactly as the CLI wrote them."""
+
+
+@route("GET", f"{SESSION}/messages", {200: Page[Message], 303: None})
+def list_messages(
+    session_id: str, view: View = "history", limit: Limit = 200, cursor: Cursor = None
+) -> Reply:
+    """List a session's messages, with compactions marked."""
+    session = tenant().session(session_id)
+    entries = history.entries_of(session)
+    whole = view == "history"
+    messages = history.whole_history(entries) if whole else history.context(entries, session_id)
+    return _paged(session, messages, cursor, limit)
+
+
+@route("GET", f"{SESSION}/subagents", {200: Page[Subagent]})
+def list_subagents(session_id: str, limit: Limit = 200, cursor: Cursor = None) -> Reply:
+    """List the subagents that a session has run."""
+    return reply(page_of_list(_subagents(tenant().session(session_id)), cursor, limit))
+
+
+@route("GET", f"{SESSION}/subagents/<agent_id>/messages", {200: Page[Message], 303: None})
+def list_subagent_messages(
+    session_id: str, agent_id: str, limit: Limit = 200, cursor: Cursor = None
+) -> Reply:
+    """List one subagent's messages."""
+    session = tenant().session(session_id)
+    entries = history.entries_of(session, _subpath(session, agent_id))
+    return _paged(session, history.whole_history(entries), cursor, limit)
+
+
+@route("GET", f"{SESSION}/transcript", {200: EntryPage, 303: None})
+def list_entries(
+    session_id: str, agent_id: AgentId = None, limit: Limit = 1000, cursor: Cursor = None
+) -> Reply:
+    """List a transcript's raw entries, for export."""
+    session = tenant().session(session_id)
+    subpath = None if agent_id is None else _subpath(session, agent_id)
+    return _paged(session, history.entries_of(session, subpath), cursor, limit)
+
+
+def _paged(session: OpenSession, items: list[Any], cursor: str | None, limit: int) -> Reply:
+    return fitted(session.records, reply(page_of_list(items, cursor, limit)))
+
+
+def _subagents(session: OpenSession) -> list[Subagent]:
+    return [
+        Subagent(agent_id=subpath.rpartition("/")[2].removeprefix("agent-"), subpath=subpath)
+        for subpath in session.subpaths()
+    ]
+
+
+def _subpath(session: OpenSession, agent_id: str) -> str:
+    for subagent in _subagents(session):
+        if subagent.agent_id == agent_id:
+            return subagent.subpath
+    raise ProblemError(404, "subagent_not_found", f"The session has no subagent {agent_id[:64]!r}.")

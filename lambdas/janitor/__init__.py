@@ -1,0 +1,1 @@
+"""Purges what deleted and expired sessions leave behind."""

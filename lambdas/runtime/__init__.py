@@ -1,0 +1,1 @@
+"""What every function needs from its environment: settings, logs, metrics and AWS clients."""

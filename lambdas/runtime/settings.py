@@ -1,0 +1,136 @@
+"""Settings. Each is a CDK context key, and reaches a function as `BATON_<NAME>`."""
+
+import os
+from datetime import timedelta
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+PROJECT = "baton"
+"""The fixed `CLAUDE_CODE_PROJECT_DIR_NAME`, and so the project key of every stored session."""
+DISPATCHER_MARGIN_SECONDS = 30
+"""How much longer than the worker the dispatcher may run."""
+MAX_DELIVERIES = 4
+"""A wake-up that fails this often becomes a dead letter."""
+
+_DEFAULT_MODELS = {
+    "bedrock": (
+        "global.anthropic.claude-sonnet-4-6",
+        "global.anthropic.claude-haiku-4-5-20251001-v1:0",
+    ),
+    "anthropic": ("claude-sonnet-4-6", "claude-haiku-4-5-20251001"),
+}
+
+
+class FromEnvironment(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def read(cls) -> Self:
+        names = {name: f"BATON_{name.upper()}" for name in cls.model_fields}
+        return cls(**{name: os.environ[key] for name, key in names.items() if key in os.environ})
+
+    def environment(self) -> dict[str, str]:
+        values = self.model_dump(exclude_none=True)
+        return {f"BATON_{name.upper()}": str(value) for name, value in values.items()}
+
+
+class Limits(FromEnvironment):
+    """docs/deployment.md explains each one."""
+
+    session_ttl_days: float = Field(default=30, ge=0)
+    worker_timeout_seconds: int = Field(default=840, ge=10)
+    model_timeout_seconds: float = Field(default=120, gt=0)
+    approval_timeout_seconds: float = Field(default=24 * 3600, gt=0)
+    max_attempts: int = Field(default=3, ge=1)
+    max_queued_turns: int = Field(default=25, ge=1, le=1000)
+    max_turn_seconds: float = Field(default=4 * 3600, gt=0)
+    max_session_seconds: float = Field(default=100 * 3600, gt=0)
+    max_turn_cost_usd: float = Field(default=10, gt=0)
+    max_session_cost_usd: float = Field(default=200, gt=0)
+    max_workspace_mib: int = Field(default=512, ge=1, le=8192)
+
+    @property
+    def ttl(self) -> timedelta | None:
+        return timedelta(days=self.session_ttl_days) or None
+
+
+class Access(FromEnvironment):
+    """Who may call the API. Lists are separated by commas."""
+
+    auth: Literal["iam", "jwt"] = "iam"
+    jwt_issuer: str | None = Field(default=None, pattern=r"^https://\S+$")
+    jwt_audience: str | None = None
+    jwt_tenant_claim: str = "sub"
+    cors_origins: str | None = None
+
+    @model_validator(mode="after")
+    def _jwt_is_complete(self) -> Self:
+        if self.auth == "jwt" and not (self.jwt_issuer and split(self.jwt_audience)):
+            raise ValueError("auth=jwt needs jwt_issuer and jwt_audience")
+        if self.auth == "iam" and self.jwt_issuer:
+            raise ValueError("jwt_issuer has no effect without auth=jwt")
+        return self
+
+    @property
+    def origins(self) -> list[str]:
+        return split(self.cors_origins)
+
+
+class Models(BaseModel):
+    """What the names "sonnet", "haiku" and "opus" mean. Unpinned, the CLI would choose."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    sonnet_model: str | None = None
+    haiku_model: str | None = None
+    opus_model: str | None = None
+
+    def for_cli(self, provider: Literal["bedrock", "anthropic"]) -> dict[str, str]:
+        sonnet, haiku = _DEFAULT_MODELS[provider]
+        sonnet = self.sonnet_model or sonnet
+        return {
+            "ANTHROPIC_MODEL": sonnet,
+            "ANTHROPIC_DEFAULT_SONNET_MODEL": sonnet,
+            "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.haiku_model or haiku,
+            "ANTHROPIC_DEFAULT_OPUS_MODEL": self.opus_model or sonnet,
+        }
+
+
+class Storage(FromEnvironment):
+    table_name: str
+    bucket_name: str
+
+
+class Queues(FromEnvironment):
+    queue_url: str
+    timer_queue_url: str
+
+
+class Dispatch(FromEnvironment):
+    worker_function: str
+    tenant_role_arn: str
+    dead_letter_queue_arn: str
+
+
+class Host(FromEnvironment):
+    """Where the worker finds its agent, its key and its disk."""
+
+    agent_module: str = "lambdas.agent.definition"
+    allowed_tools: str | None = None
+    anthropic_secret: str | None = None
+    scratch_dir: str = "/tmp/baton"
+
+
+def stack_name(stage: str, part: Literal["Data", "Service"]) -> str:
+    return f"Baton-{stage}-{part}"
+
+
+def describe(error: ValidationError) -> str:
+    """One line that names each bad setting."""
+    faults = ((*each["loc"], each["msg"].removeprefix("Value error, ")) for each in error.errors())
+    return "; ".join(": ".join(map(str, fault)) for fault in faults)
+
+
+def split(listed: str | None) -> list[str]:
+    return [each.strip() for each in (listed or "").split(",") if each.strip()]

@@ -1,0 +1,54 @@
+"""Wake-ups: "look at this session". They carry no work, so a spare one is harmless."""
+
+import math
+import time
+import uuid
+
+from lambdas.runtime.settings import Queues
+from lambdas.runtime.stores import Credentials, client
+from lambdas.turns.models import Model
+from store_adapter.backend import explained
+from store_adapter.keys import encode
+
+LONGEST_DELAY = 900
+
+
+class WakeUp(Model):
+    tenant: str
+    session_id: str
+    not_before: float | None = None
+    """Set while the wake-up is on the timer queue."""
+
+    def send(self) -> None:
+        with explained("sqs:SendMessage to the turn queue"):
+            client("sqs").send_message(
+                QueueUrl=Queues.read().queue_url,
+                MessageBody=self.but(not_before=None).model_dump_json(),
+                MessageGroupId=f"{encode(self.tenant)}/{self.session_id}",
+                MessageDeduplicationId=str(uuid.uuid4()),
+            )
+
+    def send_at(self, when: float) -> None:
+        """A FIFO queue cannot delay one message, so this goes by way of a standard queue."""
+        delay = min(math.ceil(when - time.time()), LONGEST_DELAY)
+        if delay <= 0:
+            self.send()
+            return
+        with explained("sqs:SendMessage to the timer queue"):
+            client("sqs").send_message(
+                QueueUrl=Queues.read().timer_queue_url,
+                MessageBody=self.but(not_before=when).model_dump_json(),
+                DelaySeconds=delay,
+            )
+
+
+class Job(Model):
+    """What the dispatcher hands to the worker."""
+
+    tenant: str
+    session_id: str
+    turn_id: str
+    correlation_id: str
+    lease_token: str
+    deadline: float
+    credentials: Credentials

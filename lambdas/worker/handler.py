@@ -1,0 +1,45 @@
+"""Entry point. The dispatcher invokes it with a `Job`."""
+
+from lambdas.worker import executable
+
+# A cold start unpacks the CLI while it imports the SDK; each takes about a second.
+executable.start_unpacking()
+
+import time
+from typing import Any
+
+import anyio
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from lambdas.runtime.telemetry import Metric, count, logger, metrics
+from lambdas.turns.wakeups import Job
+from lambdas.worker.agent import load_agent
+from lambdas.worker.invocation import work
+from store_adapter import (
+    LeaseLostError,
+    SessionBusyError,
+    SessionNotFoundError,
+    UnsavedTranscriptError,
+)
+
+AGENT = load_agent()
+
+
+@logger.inject_lambda_context(clear_state=True, log_event=False)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, str]:
+    job = Job(**event)
+    logger.set_correlation_id(job.correlation_id)
+    logger.append_keys(function="worker", session_id=job.session_id, turn_id=job.turn_id)
+    deadline = min(job.deadline, time.time() + context.get_remaining_time_in_millis() / 1000)
+    try:
+        anyio.run(work, job.but(deadline=deadline), AGENT)
+    except SessionBusyError:
+        return {"outcome": "busy"}
+    except (LeaseLostError, SessionNotFoundError):
+        logger.warning("Stopped: the session was deleted or taken over")
+        return {"outcome": "fenced"}
+    except UnsavedTranscriptError:
+        count(Metric.UNSAVED_TRANSCRIPTS)
+        raise
+    return {"outcome": "done"}
