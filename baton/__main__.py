@@ -1,0 +1,20 @@
+"""The `baton` command."""
+
+import sys
+
+_EXTRAS = {"aws_lambda_powertools", "httpx", "ministack", "psutil", "rich", "typer", "zstandard"}
+
+
+def main() -> None:
+    try:
+        from baton.cli import run
+
+        run()
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        sys.exit(f"baton: {error.name} is missing. Install Baton with its [local] extra.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""`baton serve` and `baton demo`. The local stack is imported late: it is an extra."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from pydantic import BaseModel, ValidationError
+
+from baton.cli.chat import follow
+from baton.cli.terminal import say
+from baton.client import LOCAL_PORT, Client
+from baton.errors import BatonError
+from lambdas.runtime.settings import Access, Host, Limits, Models, describe
+from lambdas.turns.states import Status
+
+if TYPE_CHECKING:
+    from baton.local.stack import Stack
+
+RealModel = Annotated[
+    bool, typer.Option("--real-model", help="Use Claude, with the key in ANTHROPIC_API_KEY.")
+]
+ModelUrl = Annotated[str | None, typer.Option(metavar="URL", help="Any Messages API endpoint.")]
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535)] = LOCAL_PORT,
+    model_url: ModelUrl = None,
+    real_model: RealModel = False,
+    allow_tool: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Let a tool run without approval.")
+    ] = None,
+    worker_timeout: Annotated[
+        int | None, typer.Option(metavar="SECONDS", help="The length of one worker invocation.")
+    ] = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Keep sessions here across restarts.")
+    ] = None,
+    agent: Annotated[
+        str, typer.Option(metavar="MODULE", help="The agent's definition.")
+    ] = Host().agent_module,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A deployment setting.")
+    ] = None,
+) -> None:
+    """Run the whole stack on this machine, with no AWS account."""
+    given = dict(each.partition("=")[::2] for each in settings or [])
+    if worker_timeout is not None:
+        given["worker_timeout_seconds"] = str(worker_timeout)
+    options = {"allowed_tools": tuple(allow_tool or ()), "agent_module": agent, **_parsed(given)}
+    with _stack(model_url, real_model, port=port, data_dir=data_dir, **options) as stack:
+        say(f"Baton is listening on {stack.url}", "bold green")
+        say(f"Logs: {stack.log}", "dim")
+        say("Try: baton chat" + ("" if port == LOCAL_PORT else f" --url {stack.url}"))
+        with suppress(KeyboardInterrupt):
+            while True:
+                signal.pause()
+
+
+def demo(model_url: ModelUrl = None, real_model: RealModel = False) -> None:
+    """Hold a short conversation that outlives the worker it began on."""
+    with _stack(model_url, real_model) as stack, Client(stack.url) as client:
+        session, workers = client.create_session(), stack.functions["worker"]
+        say(f"Session {session.id} at {stack.url}", "dim")
+
+        def turn(prompt: str) -> None:
+            say(f"\nyou> {prompt}", "bold")
+            if follow(session, session.send(prompt)).status is not Status.COMPLETED:
+                raise typer.Exit(1)
+
+        turn("Count the words in: any invocation can resume any session")
+        before = workers.pids()
+        workers.wait_until_idle()
+        workers.recycle()
+        say(f"\nWorker process {before[0]} is gone, and so is its disk.", "yellow")
+        turn("What did I ask first, and what was the answer?")
+        say(f"\nWorker process {workers.pids()[0]} answered from the session store.", "green")
+
+
+@contextmanager
+def _stack(model_url: str | None, real_model: bool, **options: Any) -> Iterator["Stack"]:
+    from baton.local.stack import Options, local_stack
+
+    if real_model:
+        if not os.environ.get("ANTHROPIC_API_KEY"):
+            raise BatonError("--real-model needs ANTHROPIC_API_KEY to be set.")
+        options["model_key"] = os.environ["ANTHROPIC_API_KEY"]
+        model_url = model_url or "https://api.anthropic.com"
+    say(f"Model: {model_url or 'a scripted stand-in. For Claude, add --real-model.'}", "dim")
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    with local_stack(Options(model_url=model_url, **options)) as stack:
+        yield stack
+
+
+def _parsed(given: dict[str, str]) -> dict[str, Any]:
+    groups: dict[str, type[BaseModel]] = {"limits": Limits, "access": Access, "models": Models}
+    if unknown := given.keys() - {name for group in groups.values() for name in group.model_fields}:
+        raise BatonError(f"{min(unknown)!r} is not a setting of the local stack.")
+    try:
+        return {
+            key: group.model_validate({n: v for n, v in given.items() if n in group.model_fields})
+            for key, group in groups.items()
+        }
+    except ValidationError as error:
+        raise BatonError(describe(error)) from None

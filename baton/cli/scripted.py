@@ -1,0 +1,55 @@
+"""`baton run`: one turn, for scripts."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from baton.cli.chat import Continue, Resume, chosen_session
+from baton.cli.connection import AsJson, connected
+from baton.cli.terminal import complain, plain, print_json
+from baton.client import Client
+from lambdas.turns.states import Status
+
+_EXIT = {Status.COMPLETED: 0, Status.FAILED: 1, Status.WAITING: 3, Status.CANCELLED: 4}
+_EXIT_TIMEOUT = 6
+
+
+@connected
+def run(
+    client: Client,
+    prompt: Annotated[str, typer.Argument(help="The prompt, or - to read it from standard input.")],
+    resume: Resume = None,
+    latest: Continue = False,
+    as_json: AsJson = False,
+    timeout: Annotated[
+        float | None, typer.Option(min=0, help="Stop waiting after so many seconds.")
+    ] = None,
+) -> None:
+    """Run one turn and print its answer.
+
+    Exits with 0 completed, 1 failed, 2 bad usage, 3 waiting for approval, 4 cancelled,
+    5 request refused or not made, 6 still going at the timeout.
+    """
+    if prompt == "-":
+        sys.stdin.reconfigure(encoding="utf-8-sig", newline=None)  # type: ignore[union-attr]
+        prompt = sys.stdin.read()
+    if not prompt.strip():
+        raise typer.BadParameter("The prompt is empty.")
+    session = chosen_session(client, resume, latest) or client.create_session()
+    turn = session.send(prompt)
+    try:
+        turn = session.wait(turn, timeout=timeout)
+    except TimeoutError:
+        turn = session.turn(turn.turn_id)
+    except KeyboardInterrupt:
+        turn = session.wait(session.cancel(turn))
+    if as_json:
+        print_json({"session_id": session.id, **dict(turn)})
+    elif turn.status is Status.COMPLETED:
+        print(plain(turn.result or ""))
+    elif turn.error:
+        complain(f"The turn failed ({turn.error.code}): {turn.error.message}")
+    else:
+        complain(f"The turn is {turn.status}. To go on: baton chat --resume {session.id}")
+    raise typer.Exit(_EXIT.get(turn.status, _EXIT_TIMEOUT))

@@ -1,0 +1,45 @@
+"""Printing. Titles, answers and file names come from elsewhere, so they are only ever text."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+# Control characters other than tab and newline, direction overrides, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 10_000) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def say(text: str = "", style: str | None = None, end: str = "\n") -> None:
+    out.print(plain(text), style=style, end=end)
+
+
+def complain(text: str) -> None:
+    err.print(f"baton: {one_line(text)}", style="red")
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=dict))
+
+
+def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    """The first column is what other commands take, so it is never cut."""
+    table = Table(*headings, box=None, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for row in rows:
+        table.add_row(*(Text(one_line("" if cell is None else str(cell))) for cell in row))
+    out.print(table, soft_wrap=False, width=None if out.is_terminal else 10_000, crop=False)

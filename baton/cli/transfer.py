@@ -1,0 +1,46 @@
+"""`baton import` and `baton export`: sessions to and from Claude Code."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from baton import jsonl
+from baton.cli.connection import SessionId, connected
+from baton.cli.files import Force
+from baton.cli.terminal import err, plain, say
+from baton.client import Client
+from baton.errors import BatonError
+
+
+@connected
+def import_session(
+    client: Client,
+    source: Annotated[str, typer.Argument(help="A .jsonl transcript, or a local session's id.")],
+) -> None:
+    """Copy a Claude Code session here, with its subagents, and print its id."""
+    local = jsonl.read(jsonl.locate(source))
+    imported = client.import_session(local.session_id, local.entries, local.subagents)
+    say(imported.session_id)
+    hint = f"Added {imported.added} entries. To go on: baton chat --resume {imported.session_id}"
+    err.print(plain(hint), style="dim")
+
+
+@connected
+def export_session(
+    client: Client,
+    session_id: SessionId,
+    directory: Annotated[Path, typer.Argument(help="Where to write it.")] = Path(),
+    force: Force = False,
+) -> None:
+    """Write a session, with its subagents, as JSONL that Claude Code resumes."""
+    session = client.session(session_id)
+    subagents = {s.subpath: list(session.transcript(s.agent_id)) for s in session.subagents()}
+    if (directory / f"{session_id}.jsonl").exists() and not force:
+        raise BatonError(f"{directory / session_id}.jsonl exists. Give --force to overwrite it.")
+    path = jsonl.write(
+        jsonl.LocalSession(session_id, list(session.transcript()), subagents), directory
+    )
+    say(str(path))
+    err.print(plain(f"To go on: claude --resume {shlex.quote(str(path.resolve()))}"), style="dim")

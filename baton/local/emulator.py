@@ -1,0 +1,113 @@
+"""MiniStack on loopback, and an environment that can reach nothing else."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import botocore.session
+from botocore.config import Config
+
+from baton.errors import BatonError
+
+REGION = "us-east-1"
+
+
+def built_environment(home: Path) -> dict[str, str]:
+    """For child processes: none of the surrounding credentials, settings or home directory."""
+    home.mkdir(parents=True, exist_ok=True)
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        "AWS_ACCESS_KEY_ID": "local",
+        "AWS_SECRET_ACCESS_KEY": "local",
+        "AWS_DEFAULT_REGION": REGION,
+        "AWS_REGION": REGION,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+
+
+def loopback_client(service: Any, url: str) -> Any:
+    """A boto3 client that reads no `AWS_*` variable and no file in the home directory."""
+    defaults = botocore.session.Session.SESSION_VARIABLES
+    unset: Any = {name: (None, None, spec[2], spec[3]) for name, spec in defaults.items()}
+    unset["config_file"] = unset["credentials_file"] = (None, None, os.devnull, None)
+    return botocore.session.Session(unset).create_client(
+        service,
+        region_name=REGION,
+        endpoint_url=url,
+        aws_access_key_id="local",
+        aws_secret_access_key="local",
+        config=Config(proxies={}, retries={"total_max_attempts": 1}, max_pool_connections=32),
+    )
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@dataclass(frozen=True)
+class Emulator:
+    url: str
+    environment: dict[str, str]
+
+    def client(self, service: str) -> Any:
+        return loopback_client(service, self.url)
+
+
+@contextmanager
+def ministack(
+    directory: Path,
+    *,
+    persist: bool = False,
+    port: int | None = None,
+    extra: dict[str, str] | None = None,
+) -> Iterator[Emulator]:
+    """With `persist`, the data in `directory` is loaded now and saved when the block ends."""
+    port = port or free_port()
+    url, base = f"http://127.0.0.1:{port}", built_environment(directory / "home")
+    settings = {
+        "BIND_HOST": "127.0.0.1",
+        "MINISTACK_HOST": "127.0.0.1",
+        "GATEWAY_PORT": str(port),
+        "SFTP_ENABLED": "0",
+        "IOT_MTLS_ENABLED": "0",
+        "LOG_LEVEL": "WARNING",
+        "PERSIST_STATE": str(int(persist)),
+        "S3_PERSIST": str(int(persist)),
+        "STATE_DIR": str(directory / "state"),
+        "S3_DATA_DIR": str(directory / "s3"),
+        "TMPDIR": base["HOME"],
+        # MiniStack tidies up containers when it starts and stops. Ours has none.
+        "DOCKER_HOST": f"unix://{directory}/no-docker",
+    }
+    log = directory / "ministack.log"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("ministack_main.py"))],
+            env={**base, **settings, **(extra or {})},
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # Ctrl-C must reach it last, after the functions
+        )
+    with process:
+        while not _listening(port):
+            if process.poll() is not None:
+                raise BatonError(f"MiniStack did not start: {log.read_text()[-1000:]}")
+            time.sleep(0.05)
+        yield Emulator(url, {**base, "AWS_ENDPOINT_URL": url})
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

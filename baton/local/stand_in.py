@@ -1,0 +1,54 @@
+"""The script behind `baton serve` when no model is named. It knows only what each request holds."""
+
+import re
+from typing import Any
+
+from baton.local.model import Json, Reply
+
+HELP = (
+    "I am a scripted stand-in, not a model. Try: 'Count the words in: <text>', 'Write <text> to"
+    " <file>', 'Read <file>', 'Run: <command>' or 'What did I ask first?'"
+)
+
+
+def stand_in(request: Json) -> Reply:
+    said = [_blocks(message) for message in request["messages"] if message["role"] == "user"]
+    prompts = [text for blocks in said if (text := _prompt(blocks))]
+    results = [_text(b["content"]) for blocks in said for b in blocks if b["type"] == "tool_result"]
+    prompt = prompts[-1] if prompts else ""
+    if any(block["type"] == "tool_result" for block in said[-1]) and not _prompt(said[-1]):
+        return _say(f"The tool said: {results[-1]}")
+    if match := re.fullmatch(r"(?is)count the words in:?\s*(.+)", prompt):
+        return Reply(calls=[("mcp__baton__count_words", {"text": match[1]})])
+    if match := re.fullmatch(r"(?is)write (.+) to (\S+)", prompt):
+        return Reply(calls=[("Write", {"file_path": match[2], "content": match[1]})])
+    if match := re.fullmatch(r"(?i)read (.+)", prompt):
+        return Reply(calls=[("Read", {"file_path": match[1]})])
+    if match := re.fullmatch(r"(?is)run:\s*(.+)", prompt):
+        return Reply(calls=[("Bash", {"command": match[1]})])
+    if re.search(r"(?i)\bfirst\b", prompt) and len(prompts) > 1:
+        outcome = f" The tool said: {results[0]}" if results else ""
+        return _say(f'You first asked: "{prompts[0][:500]}"{outcome}')
+    return _say(f'Message {len(prompts)} was "{prompt[:200]}". {HELP}')
+
+
+def _say(text: str) -> Reply:
+    return Reply(text[:1000], seconds_per_word=0.005)
+
+
+def _blocks(message: Json) -> list[Json]:
+    content = message["content"]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+
+
+def _prompt(blocks: list[Json]) -> str:
+    """What the person typed, without what the CLI and the worker add."""
+    text = _text([block for block in blocks if block["type"] == "text"])
+    added = text.startswith(("Continue from where you left off", "[MESSAGE FROM NON-USER"))
+    return "" if added else text
+
+
+def _text(content: Any) -> str:
+    if not isinstance(content, str):
+        content = "\n".join(block.get("text", "") for block in content)
+    return re.sub(r"(?s)<system-reminder>.*?(</system-reminder>|\Z)", "", content).strip()
