@@ -22,7 +22,6 @@ from baton.local.stand_in import stand_in
 from baton.local.triggers import QueueTrigger, StreamTrigger, polling
 from lambdas.api.schemas import MAX_BODY_BYTES
 from lambdas.runtime.settings import (
-    DISPATCHER_MARGIN_SECONDS,
     MAX_DELIVERIES,
     Access,
     Dispatch,
@@ -72,7 +71,7 @@ def local_stack(options: Options) -> Iterator[Stack]:
         dynamodb = emulator.client("dynamodb")
         create_resources(STORAGE.table_name, STORAGE.bucket_name, dynamodb, emulator.client("s3"))
         sqs, limits = emulator.client("sqs"), options.limits
-        dispatcher_timeout = limits.worker_timeout_seconds + DISPATCHER_MARGIN_SECONDS
+        dispatcher_timeout = limits.dispatcher_timeout_seconds
         queues = _create_queues(sqs, dispatcher_timeout)
         turns, timers, dead_letters = queues
         queue_settings = Queues(queue_url=turns, timer_queue_url=timers)

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from lambdas.dispatcher.invoking import invoke
 from lambdas.dispatcher.tenants import credentials_for
+from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Limits
 from lambdas.runtime.stores import store_for, transcript_of
-from lambdas.runtime.telemetry import Metric, count, logger
+from lambdas.runtime.telemetry import count, logger
 from lambdas.turns.book import TurnBook
 from lambdas.turns.models import Decision, Pending, Turn
 from lambdas.turns.states import Status

@@ -3,11 +3,10 @@
 import time
 from functools import lru_cache
 
-from lambdas.runtime.settings import Dispatch
+from lambdas.runtime.settings import TENANT_TAG, Dispatch
 from lambdas.runtime.stores import Credentials, client
 from store_adapter.keys import encode
 
-TENANT_TAG = "tenant"
 # A chained role lasts an hour at most. Reusing it for 20 minutes leaves 40 for an invocation.
 _LIFETIME = 3600
 _REUSE = 1200

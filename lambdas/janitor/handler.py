@@ -4,7 +4,8 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from lambdas.runtime.telemetry import Metric, count, logger, metrics
+from lambdas.runtime.metrics import Metric
+from lambdas.runtime.telemetry import count, logger, metrics
 from store_adapter import janitor
 
 

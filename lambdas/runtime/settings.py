@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 PROJECT = "baton"
 """The fixed `CLAUDE_CODE_PROJECT_DIR_NAME`, and so the project key of every stored session."""
-DISPATCHER_MARGIN_SECONDS = 30
-"""How much longer than the worker the dispatcher may run."""
+TENANT_TAG = "tenant"
+"""The session tag that confines the tenant role to one namespace."""
 MAX_DELIVERIES = 4
 """A wake-up that fails this often becomes a dead letter."""
 
@@ -49,6 +49,11 @@ class Limits(FromEnvironment):
     max_turn_cost_usd: float = Field(default=10, gt=0)
     max_session_cost_usd: float = Field(default=200, gt=0)
     max_workspace_mib: int = Field(default=512, ge=1, le=8192)
+
+    @property
+    def dispatcher_timeout_seconds(self) -> int:
+        """The dispatcher outlives the worker, so that it sees how every invocation ends."""
+        return self.worker_timeout_seconds + 30
 
     @property
     def ttl(self) -> timedelta | None:

@@ -11,7 +11,8 @@ from typing import Any
 import anyio
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from lambdas.runtime.telemetry import Metric, count, logger, metrics
+from lambdas.runtime.metrics import Metric
+from lambdas.runtime.telemetry import count, logger, metrics
 from lambdas.turns.wakeups import Job
 from lambdas.worker.agent import load_agent
 from lambdas.worker.invocation import work

@@ -8,9 +8,10 @@ from typing import Any, cast
 
 from anyio.to_thread import run_sync
 
+from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import PROJECT, Limits
 from lambdas.runtime.stores import store_for
-from lambdas.runtime.telemetry import Metric, count, logger
+from lambdas.runtime.telemetry import count, logger
 from lambdas.turns.book import Happening, TurnBook
 from lambdas.turns.entries import Entry
 from lambdas.turns.files import WorkspaceFullError

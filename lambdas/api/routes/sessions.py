@@ -18,8 +18,9 @@ from lambdas.api.schemas import (
     SessionView,
 )
 from lambdas.api.tenant import OpenSession, digest
+from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import PROJECT
-from lambdas.runtime.telemetry import Metric, count
+from lambdas.runtime.telemetry import count
 from lambdas.turns.book import LEDGER, accepting, new_ledger
 from store_adapter import Put, SessionInfo, creating, heads, listing
 from store_adapter.keys import encode, random_id

@@ -5,8 +5,9 @@ from lambdas.api.problems import ProblemError, key_reused
 from lambdas.api.replies import Reply, checked_cursor, fitted, page, reply
 from lambdas.api.schemas import Approval, NewTurn, Page
 from lambdas.api.tenant import OpenSession, digest
+from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Limits
-from lambdas.runtime.telemetry import Metric, count, logger
+from lambdas.runtime.telemetry import count, logger
 from lambdas.turns.book import TURN_ID, KeyReusedError, QueueFullError
 from lambdas.turns.models import QUESTION_TOOL, Decision, Turn, TurnView
 from lambdas.turns.states import Status

@@ -1,0 +1,1 @@
+"""The CDK app: a retained data stack, a replaceable service stack, and their constructs."""

@@ -1,0 +1,174 @@
+"""Lambda bundles, built from the pinned requirements with no Docker and cached in `.build/`."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import zstandard
+from uv import find_uv_bin
+
+from infra.settings import Architecture
+
+ROOT = Path(__file__).parents[1]
+CACHE = ROOT / ".build"
+ZIP_LIMIT = 250 * 2**20
+
+Name = Literal["api", "worker"]
+"""The api bundle also serves the dispatcher and the janitor."""
+
+_SHARED = ("store_adapter", "lambdas/__init__.py", "lambdas/runtime", "lambdas/turns")
+_SOURCES = {
+    "api": (*_SHARED, "lambdas/api", "lambdas/dispatcher", "lambdas/janitor"),
+    "worker": (*_SHARED, "lambdas/agent", "lambdas/worker"),
+}
+# Scripts, type stubs, documentation, and a second copy of zstd that only PyPy loads.
+_UNUSED = (
+    "bin/*",
+    "**/*.pyi",
+    "botocore/data/*/*/examples-1.json",
+    "aws_lambda_powertools/**/swagger-ui*",
+    "zstandard/_cffi*",
+)
+
+
+class BundleError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Target:
+    architecture: Architecture
+    python_version: str
+
+    @property
+    def platform(self) -> str:
+        """Lambda's Python 3.11 runs on Amazon Linux 2; later ones on Amazon Linux 2023."""
+        machine = "aarch64" if self.architecture == "arm64" else "x86_64"
+        return f"{machine}-manylinux_2_{17 if self.python_version == '3.11' else 34}"
+
+
+def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
+    """A directory to zip. Its name holds a digest of everything that went into it."""
+    label, requirements = f"{name}-{target.architecture}-{target.python_version}", _pins(name)
+    recipe = [Path(__file__), requirements]
+    libraries = _cached(f"libraries-{label}", recipe, partial(_install, name, target))
+    sources = _files(_SOURCES[name])
+
+    def assemble(directory: Path) -> None:
+        shutil.copytree(libraries, directory, copy_function=os.link, dirs_exist_ok=True)
+        _copy(sources, directory)
+        _compile([directory / "lambdas", directory / "store_adapter"], directory, target)
+
+    built = _cached(f"bundle-{label}", [*recipe, *sources], assemble)
+    if (size := size_of(built)) > limit:
+        raise BundleError(
+            f"The {name} bundle is {size / 2**20:.0f} MiB, and Lambda allows a zip"
+            f" {limit / 2**20:.0f} MiB. Trim its group in pyproject.toml, or deploy"
+            " the worker as an image with -c packaging=container."
+        )
+    return built
+
+
+def image_context() -> Path:
+    """What `worker.Dockerfile` builds from. An image has room for the CLI as it is."""
+    files = [*_files(_SOURCES["worker"]), _pins("worker"), ROOT / "infra/worker.Dockerfile"]
+    return _cached("image", files, partial(_copy, files))
+
+
+def adapter_alone() -> Path:
+    """The store adapter for a janitor that has only the boto3 of Lambda's runtime."""
+    files = _files(["store_adapter"])
+
+    def assemble(directory: Path) -> None:
+        _copy(files, directory)
+        (directory / "store_adapter/__init__.py").write_text("")  # it imports anyio
+
+    return _cached("adapter", files, assemble)
+
+
+def size_of(directory: Path) -> int:
+    return sum(path.stat().st_size for path in directory.rglob("*") if path.is_file())
+
+
+def _pins(name: Name) -> Path:
+    return ROOT / "requirements" / f"{name}.txt"
+
+
+def _install(name: Name, target: Target, directory: Path) -> None:
+    print(f"Bundling {name} for {target.architecture}; later runs reuse it.", file=sys.stderr)
+    install = subprocess.run(
+        [
+            *(find_uv_bin(), "pip", "install", "--quiet", "--no-deps", "--link-mode", "copy"),
+            *("--python", sys.executable, "--python-version", target.python_version),
+            *("--python-platform", target.platform, "--only-binary", ":all:"),
+            *("--target", str(directory), "--requirements", str(_pins(name))),
+        ],
+        capture_output=True,
+        text=True,
+    )
+    if install.returncode:
+        raise BundleError(f"The {name} bundle's libraries did not install:\n{install.stderr}")
+    cli = directory / "claude_agent_sdk/_bundled/claude"
+    if name == "worker":
+        with cli.open("rb") as source:
+            digest = hashlib.file_digest(source, "sha256").hexdigest()[:12]
+            source.seek(0)
+            with (directory / f"claude-{digest}.zst").open("wb") as packed:
+                zstandard.ZstdCompressor(level=12, threads=-1).copy_stream(source, packed)
+    for path in (cli, *(path for pattern in _UNUSED for path in directory.glob(pattern))):
+        path.unlink()
+    _compile([directory], directory, target)
+
+
+def _compile(paths: list[Path], root: Path, target: Target) -> None:
+    """Lambda's code is read-only, so without this every cold start compiles every import."""
+    python = sys.executable
+    if not sys.version.startswith(f"{target.python_version}."):
+        find = [find_uv_bin(), "python", "find", "--no-project", target.python_version]
+        if not (python := subprocess.run(find, capture_output=True, text=True).stdout.strip()):
+            raise BundleError(
+                f"Bundling for Python {target.python_version} needs it on this machine. Run"
+                f" `uv python install {target.python_version}`, or leave python_version unset."
+            )
+    # The CDK's zip resets file dates, which would make dated bytecode stale.
+    flags = ["-qq", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(root), "-p", "/var/task"]
+    subprocess.run([python, "-I", "-m", "compileall", *flags, *map(str, paths)], check=False)
+
+
+def _files(sources: Iterable[str]) -> list[Path]:
+    found = (path for source in sources for path in (ROOT / source, *(ROOT / source).rglob("*")))
+    return sorted(path for path in found if path.is_file() and "__pycache__" not in path.parts)
+
+
+def _copy(files: Iterable[Path], directory: Path) -> None:
+    for file in files:
+        target = directory / file.relative_to(ROOT)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, target)
+
+
+def _cached(label: str, inputs: Iterable[Path], build: Callable[[Path], None]) -> Path:
+    digest = hashlib.sha256()
+    for file in inputs:
+        digest.update(f"{file.relative_to(ROOT)} {os.access(file, os.X_OK)}\0".encode())
+        digest.update(file.read_bytes())
+    home = CACHE / label
+    home.mkdir(parents=True, exist_ok=True)
+    built = home / f"{label}-{digest.hexdigest()[:16]}"
+    with (CACHE / f"{label}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not built.exists():
+            for outdated in home.iterdir():
+                shutil.rmtree(outdated)
+            (unfinished := home / "unfinished").mkdir()
+            build(unfinished)
+            unfinished.rename(built)
+    return built

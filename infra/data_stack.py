@@ -1,0 +1,31 @@
+"""What must never be replaced."""
+
+from aws_cdk import CfnOutput, Stack
+from aws_cdk import aws_kms as kms
+from aws_cdk import aws_s3 as s3
+from constructs import Construct
+
+from infra.settings import Settings
+from infra.storage import Storage
+from lambdas.runtime.settings import stack_name
+
+
+class DataStack(Stack):
+    def __init__(self, scope: Construct, *, settings: Settings) -> None:
+        description = "Baton's sessions. The table and the bucket outlive this stack."
+        super().__init__(scope, stack_name(settings.stage, "Data"), description=description)
+        key = (
+            kms.Key.from_key_arn(self, "Key", settings.kms_key_arn)
+            if settings.kms_key_arn
+            else None
+        )
+        self.storage = Storage(self, "Storage", encryption_key=key)
+        if settings.access.origins:
+            # After a redirect a browser sends "Origin: null". The URL's signature is the guard.
+            self.storage.bucket.add_cors_rule(
+                allowed_origins=["*"],
+                allowed_methods=[s3.HttpMethods.GET, s3.HttpMethods.PUT],
+                allowed_headers=["*"],
+            )
+        CfnOutput(self, "TableName", value=self.storage.table.table_name)
+        CfnOutput(self, "BucketName", value=self.storage.bucket.bucket_name)

@@ -1,0 +1,75 @@
+"""What every function has: its own log group, its own least role, and tracing."""
+
+from typing import Any
+
+from aws_cdk import RemovalPolicy
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from infra import bundling
+from infra.review import acknowledge, acknowledge_wildcard
+from infra.settings import RETENTION, Settings
+
+ARCHITECTURES = {"arm64": lambda_.Architecture.ARM_64, "x86_64": lambda_.Architecture.X86_64}
+
+
+def essentials(scope: Construct, retention_days: int) -> dict[str, Any]:
+    """Properties for the one function in `scope`."""
+    log_group = logs.LogGroup(
+        scope,
+        "Logs",
+        retention=logs.RetentionDays[RETENTION[retention_days]],
+        removal_policy=RemovalPolicy.DESTROY,
+    )
+    role = iam.Role(scope, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
+    log_group.grant_write(role)
+    acknowledge_wildcard(role, "*", "X-Ray and the List actions have no resource to name.")
+    acknowledge(scope, "L1", "The runtime is the Python that built and tested the bundle.")
+    return {"role": role, "log_group": log_group, "tracing": lambda_.Tracing.ACTIVE}
+
+
+def python_runtime(version: str) -> lambda_.Runtime:
+    return lambda_.Runtime(f"python{version}", lambda_.RuntimeFamily.PYTHON)
+
+
+def baton_function(
+    scope: Construct,
+    name: str,
+    settings: Settings,
+    *,
+    environment: dict[str, str],
+    **properties: Any,
+) -> lambda_.Function:
+    """The function whose handler is `lambdas/<name>/handler.py`."""
+    properties |= essentials(scope, settings.log_retention_days)
+    properties["architecture"] = ARCHITECTURES[settings.architecture]
+    properties["description"] = f"Baton {settings.stage}: {name}"
+    properties["environment"] = {
+        "POWERTOOLS_SERVICE_NAME": service_name(settings),
+        **settings.limits.environment(),
+        **environment,
+    }
+    if name == "worker" and settings.packaging == "container":
+        image = lambda_.DockerImageCode.from_image_asset(
+            str(bundling.image_context()),
+            file="infra/worker.Dockerfile",
+            build_args={"PYTHON_VERSION": settings.python_version},
+        )
+        return lambda_.DockerImageFunction(scope, "Function", code=image, **properties)
+    target = bundling.Target(settings.architecture, settings.python_version)
+    built = bundling.bundle("worker" if name == "worker" else "api", target)
+    return lambda_.Function(
+        scope,
+        "Function",
+        code=lambda_.Code.from_asset(str(built), asset_hash=built.name),
+        handler=f"lambdas.{name}.handler.handler",
+        runtime=python_runtime(settings.python_version),
+        **properties,
+    )
+
+
+def service_name(settings: Settings) -> str:
+    """The dimension that keeps one stage's metrics apart from another's."""
+    return f"baton-{settings.stage}"

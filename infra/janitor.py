@@ -1,0 +1,34 @@
+"""What sets a janitor function going."""
+
+from aws_cdk import Duration
+from aws_cdk import aws_events as events
+from aws_cdk import aws_events_targets as targets
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_lambda_event_sources as sources
+from constructs import Construct
+
+from infra.storage import Storage
+
+JANITOR_TIMEOUT = Duration.minutes(15)
+
+
+def employ_janitor(scope: Construct, function: lambda_.Function, storage: Storage) -> None:
+    storage.grant_purge(function)
+    removals = lambda_.FilterCriteria.filter({"eventName": lambda_.FilterRule.is_equal("REMOVE")})
+    function.add_event_source(
+        sources.DynamoEventSource(
+            storage.table,
+            starting_position=lambda_.StartingPosition.TRIM_HORIZON,
+            filters=[removals],
+            batch_size=1000,
+            bisect_batch_on_error=True,
+            # A record that keeps failing must not block the stream; the sweep finds its session.
+            retry_attempts=5,
+        )
+    )
+    events.Rule(
+        scope,
+        "Sweep",
+        schedule=events.Schedule.rate(Duration.days(1)),
+        targets=[targets.LambdaFunction(function)],
+    )

@@ -1,0 +1,115 @@
+"""Alarms and the dashboard. docs/operations.md says what to do about each alarm."""
+
+from aws_cdk import Aws, Duration
+from aws_cdk import aws_apigateway as apigateway
+from aws_cdk import aws_cloudwatch as cloudwatch
+from aws_cdk import aws_cloudwatch_actions as actions
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sns as sns
+from aws_cdk import aws_sns_subscriptions as subscriptions
+from constructs import Construct
+
+from infra.functions import service_name
+from infra.queues import Queues
+from infra.review import acknowledge
+from infra.settings import Settings
+from lambdas.runtime.metrics import NAMESPACE, Metric
+
+
+class Monitoring(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        settings: Settings,
+        rest_api: apigateway.RestApi,
+        queues: Queues,
+        functions: dict[str, lambda_.Function],
+    ) -> None:
+        super().__init__(scope, id)
+        self._service = service_name(settings)
+        self.topic = sns.Topic(self, "Topic", enforce_ssl=True)
+        # The TLS rule replaces the topic's default policy, which is what lets alarms publish.
+        own_alarms = {"StringEquals": {"aws:SourceAccount": Aws.ACCOUNT_ID}}
+        self.topic.grant_publish(
+            iam.ServicePrincipal("cloudwatch.amazonaws.com", conditions=own_alarms)
+        )
+        acknowledge(self.topic, "SNS2", "Alarms hold no user data, and cannot use SNS's own key.")
+        if settings.alarm_email:
+            self.topic.add_subscription(subscriptions.EmailSubscription(settings.alarm_email))
+
+        queue_age = queues.turns.metric_approximate_age_of_oldest_message()
+        api_errors = rest_api.metric_server_error()
+        alarms = [
+            self._alarm("FailedTurns", self._own(Metric.TURNS_FAILED), "A turn failed."),
+            self._alarm(
+                "UnsavedTranscripts",
+                self._own(Metric.UNSAVED_TRANSCRIPTS),
+                "A worker could not store the end of a transcript.",
+            ),
+            self._alarm(
+                "DeadLetters",
+                queues.dead_letters.metric("NumberOfMessagesReceived", statistic="Sum"),
+                "The dispatcher failed every delivery of a wake-up.",
+            ),
+            self._alarm(
+                "QueueAge",
+                queue_age,
+                "Turns are waiting for a dispatcher.",
+                # A message ages while its own turn runs, and behind the one before it.
+                threshold=2 * settings.limits.dispatcher_timeout_seconds,
+            ),
+            self._alarm(
+                "JanitorFailures", functions["janitor"].metric_errors(), "The janitor failed."
+            ),
+            self._alarm("ApiErrors", api_errors, "The API is answering with 5xx.", threshold=5),
+        ]
+        turns = (Metric.TURNS_ACCEPTED, Metric.TURNS_COMPLETED, Metric.TURNS_FAILED)
+        trouble = (Metric.HAND_OVERS, Metric.WORKER_CRASHES, Metric.UNREADABLE_SESSIONS)
+        graphs: dict[str, list[cloudwatch.Metric]] = {
+            "Turns": [self._own(metric) for metric in turns],
+            "Model cost (USD)": [self._own(Metric.COST_USD)],
+            "Hand-overs and faults": [self._own(metric) for metric in trouble],
+            "API requests": [rest_api.metric_count(), rest_api.metric_client_error(), api_errors],
+            "Oldest wake-up (s)": [queue_age],
+            "Worker duration, p95": [functions["worker"].metric_duration(statistic="p95")],
+            "Errors": [each.metric_errors(label=name) for name, each in functions.items()],
+            "Throttles": [each.metric_throttles(label=name) for name, each in functions.items()],
+            "Concurrency": [
+                each.metric("ConcurrentExecutions", statistic="Maximum", label=name)
+                for name, each in functions.items()
+            ],
+        }
+        dashboard = cloudwatch.Dashboard(self, "Dashboard")
+        dashboard.add_widgets(cloudwatch.AlarmStatusWidget(alarms=alarms, width=24, height=2))
+        dashboard.add_widgets(
+            *(
+                cloudwatch.GraphWidget(title=title, left=lines, width=8)
+                for title, lines in graphs.items()
+            )
+        )
+
+    def _own(self, metric: Metric) -> cloudwatch.Metric:
+        return cloudwatch.Metric(
+            namespace=NAMESPACE,
+            metric_name=metric.value,
+            dimensions_map={"service": self._service},
+            statistic="Sum",
+            period=Duration.minutes(5),
+        )
+
+    def _alarm(
+        self, name: str, metric: cloudwatch.Metric, description: str, threshold: float = 1
+    ) -> cloudwatch.Alarm:
+        alarm = metric.create_alarm(
+            self,
+            name,
+            alarm_description=f"{self._service}: {description}",
+            threshold=threshold,
+            evaluation_periods=1,
+            treat_missing_data=cloudwatch.TreatMissingData.NOT_BREACHING,
+        )
+        alarm.add_alarm_action(actions.SnsAction(self.topic))
+        return alarm

@@ -1,0 +1,38 @@
+"""The session store alone, for a CDK app of your own."""
+
+from aws_cdk import aws_kms as kms
+from aws_cdk import aws_lambda as lambda_
+from constructs import Construct
+
+from infra import bundling
+from infra.functions import essentials, python_runtime
+from infra.janitor import JANITOR_TIMEOUT, employ_janitor
+from infra.storage import Storage
+
+
+class SessionStore(Storage):
+    """The table, the bucket and the janitor.
+
+    store = SessionStore(stack, "Sessions")
+    function = lambda_.Function(stack, "Agent", environment=store.environment, ...)
+    store.grant_read_write(function)
+    """
+
+    def __init__(
+        self, scope: Construct, id: str, *, encryption_key: kms.IKey | None = None
+    ) -> None:
+        super().__init__(scope, id, encryption_key=encryption_key)
+        home = Construct(self, "Janitor")
+        self.janitor = lambda_.Function(
+            home,
+            "Function",
+            code=lambda_.Code.from_asset(str(bundling.adapter_alone())),
+            handler="store_adapter.janitor.handler",
+            runtime=python_runtime("3.13"),
+            architecture=lambda_.Architecture.ARM_64,
+            memory_size=512,
+            timeout=JANITOR_TIMEOUT,
+            environment=self.environment,
+            **essentials(home, retention_days=30),
+        )
+        employ_janitor(home, self.janitor, self)

@@ -1,0 +1,80 @@
+"""CDK context, validated once. docs/deployment.md explains each key."""
+
+import difflib
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError, model_validator
+
+from lambdas.runtime.settings import Access, Limits, Models, describe
+
+Architecture = Literal["arm64", "x86_64"]
+
+_GROUPS: dict[str, type[BaseModel]] = {"limits": Limits, "access": Access, "models": Models}
+RETENTION = {
+    7: "ONE_WEEK",
+    14: "TWO_WEEKS",
+    30: "ONE_MONTH",
+    90: "THREE_MONTHS",
+    180: "SIX_MONTHS",
+    365: "ONE_YEAR",
+}
+
+
+class SettingsError(Exception):
+    pass
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    stage: str = Field(default="dev", pattern=r"^[a-z][a-z0-9-]{0,19}$")
+    architecture: Architecture = "arm64"
+    python_version: str = Field(
+        default=f"{sys.version_info.major}.{sys.version_info.minor}", pattern=r"^3\.1[1-9]$"
+    )
+    packaging: Literal["zip", "container"] = "zip"
+    model_provider: Literal["bedrock", "anthropic"] = "bedrock"
+    anthropic_secret: str | None = Field(default=None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,512}$")
+    worker_memory_mib: int = Field(default=2048, ge=1024, le=10240)
+    worker_environment: Json[dict[str, str]] | dict[str, str] = {}
+    max_concurrent_turns: int = Field(default=20, ge=2, le=1000)
+    requests_per_second: int = Field(default=200, ge=1)
+    kms_key_arn: str | None = Field(default=None, pattern=r"^arn:[a-z-]+:kms:[^:]+:\d{12}:key/.+$")
+    alarm_email: str | None = Field(default=None, pattern=r"^\S+@\S+$")
+    log_retention_days: int = 30
+
+    limits: Limits = Limits()
+    access: Access = Access()
+    models: Models = Models()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.model_provider == "anthropic") != (self.anthropic_secret is not None):
+            raise ValueError("model_provider=anthropic and anthropic_secret go together")
+        if self.log_retention_days not in RETENTION:
+            raise ValueError(f"log_retention_days must be one of {list(RETENTION)}")
+        return self
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        own = [name for name in cls.model_fields if name not in _GROUPS]
+        return [*own, *(name for group in _GROUPS.values() for name in group.model_fields)]
+
+    @classmethod
+    def from_context(cls, context: Mapping[str, Any]) -> Self:
+        # The CDK's own keys all hold a colon, a slash, a dot or a hyphen.
+        given = {key: value for key, value in context.items() if re.fullmatch(r"\w+", key)}
+        for key in given.keys() - cls.keys():
+            nearest = difflib.get_close_matches(key, cls.keys(), n=1, cutoff=0)[0]
+            raise SettingsError(f"{key} is not a setting. Did you mean {nearest}?")
+        try:
+            groups = {
+                name: group(**{key: given.pop(key) for key in given.keys() & group.model_fields})
+                for name, group in _GROUPS.items()
+            }
+            return cls.model_validate(given | groups)
+        except ValidationError as error:
+            raise SettingsError(describe(error)) from None

@@ -1,0 +1,152 @@
+"""The table and the bucket, and who may do what with them."""
+
+from typing import Any
+
+from aws_cdk import RemovalPolicy, Stack
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
+from aws_cdk import aws_s3 as s3
+from constructs import Construct
+
+from infra.review import acknowledge, acknowledge_wildcard
+from lambdas.runtime import settings
+from store_adapter import schema
+from store_adapter.keys import encode
+
+_STRING, _NUMBER = dynamodb.AttributeType.STRING, dynamodb.AttributeType.NUMBER
+_READ_AND_WRITE = "GetItem BatchGetItem Query PutItem UpdateItem DeleteItem"
+_PURGE = "BatchWriteItem ConditionCheckItem"
+
+
+class Storage(Construct):
+    """Holds the only copy of every conversation, so it survives `cdk destroy`."""
+
+    def __init__(
+        self, scope: Construct, id: str, *, encryption_key: kms.IKey | None = None
+    ) -> None:
+        super().__init__(scope, id)
+        self._key = encryption_key
+        partition_key = dynamodb.Attribute(name=schema.PARTITION_KEY, type=_STRING)
+        self.table = dynamodb.Table(
+            self,
+            "Table",
+            partition_key=partition_key,
+            sort_key=dynamodb.Attribute(name=schema.SORT_KEY, type=_STRING),
+            billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
+            time_to_live_attribute=schema.TTL_ATTRIBUTE,
+            stream=dynamodb.StreamViewType.KEYS_ONLY,
+            point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
+                point_in_time_recovery_enabled=True
+            ),
+            encryption_key=encryption_key,
+            deletion_protection=True,
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        self.table.add_global_secondary_index(
+            index_name=schema.RECENT_INDEX,
+            partition_key=partition_key,
+            sort_key=dynamodb.Attribute(name=schema.RECENT_SORT_KEY, type=_NUMBER),
+            projection_type=dynamodb.ProjectionType.KEYS_ONLY,
+        )
+        # No lifecycle rule, which would count from an object's creation and eat the start of a
+        # live session. No versions, which would outlive a delete.
+        self.bucket = s3.Bucket(
+            self,
+            "Bucket",
+            block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
+            enforce_ssl=True,
+            encryption=s3.BucketEncryption.KMS
+            if encryption_key
+            else s3.BucketEncryption.S3_MANAGED,
+            encryption_key=encryption_key,
+            bucket_key_enabled=True if encryption_key else None,
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        acknowledge(self.bucket, "S1", "Access logs would keep tenants' keys after a delete.")
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """`BATON_TABLE_NAME` and `BATON_BUCKET_NAME`."""
+        names = settings.Storage(
+            table_name=self.table.table_name, bucket_name=self.bucket.bucket_name
+        )
+        return names.environment()
+
+    def grant_read_write(self, grantee: iam.IGrantable, *, namespace: str | None = None) -> None:
+        """All that `DynamoDBSessionStore` needs: in one namespace, or in all of them."""
+        self._grant(
+            grantee,
+            None if namespace is None else encode(namespace),
+            table=f"{_READ_AND_WRITE} {_PURGE}",
+            index="Query",
+            objects="GetObject PutObject DeleteObject",
+        )
+
+    def grant_tagged_tenant(self, grantee: iam.IGrantable, tag: str) -> None:
+        """What a turn needs, in the namespace that the session's `tag` names."""
+        self._grant(
+            grantee,
+            f"${{aws:PrincipalTag/{tag}}}",
+            table=_READ_AND_WRITE,
+            objects="GetObject PutObject",
+        )
+
+    def grant_purge(self, grantee: iam.IGrantable) -> None:
+        """What the janitor needs. It reads no object and writes nothing."""
+        self._grant(
+            grantee,
+            None,
+            table=f"GetItem Query DeleteItem {_PURGE}",
+            index="Scan",
+            objects="DeleteObject",
+        )
+
+    def _grant(
+        self,
+        grantee: iam.IGrantable,
+        namespace: str | None,
+        *,
+        table: str,
+        objects: str,
+        index: str = "",
+    ) -> None:
+        def allow(
+            service: str, actions: str, resource: str, conditions: dict[str, Any] | None
+        ) -> None:
+            names = [f"{service}:{action}" for action in actions.split()]
+            statement = iam.PolicyStatement(
+                actions=names, resources=[resource], conditions=conditions
+            )
+            grantee.grant_principal.add_to_principal_policy(statement)
+
+        # The slash is what keeps "acme" out of "acme2".
+        pattern = f"{namespace}/*" if namespace else "*"
+        own_keys = (
+            {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": [pattern]}} if namespace else None
+        )
+        allow("dynamodb", table, self.table.table_arn, own_keys)
+        if index:
+            allow(
+                "dynamodb", index, f"{self.table.table_arn}/index/{schema.RECENT_INDEX}", own_keys
+            )
+        allow("s3", objects, self.bucket.arn_for_objects(pattern), None)
+        self._acknowledge_objects(grantee.grant_principal, pattern)
+        own_prefix = {"StringLike": {"s3:prefix": pattern}} if namespace else None
+        allow("s3", "ListBucket", self.bucket.bucket_arn, own_prefix)
+        if self._key:
+            services = [
+                f"{service}.{Stack.of(self).region}.amazonaws.com" for service in ("dynamodb", "s3")
+            ]
+            allow(
+                "kms",
+                "Decrypt GenerateDataKey",
+                self._key.key_arn,
+                {"StringEquals": {"kms:ViaService": services}},
+            )
+
+    def _acknowledge_objects(self, principal: iam.IPrincipal, pattern: str) -> None:
+        if isinstance(principal, iam.Role):
+            home, arn = Stack.of(self), self.bucket.bucket_arn
+            seen_as = arn if Stack.of(principal) is home else home.export_value(arn)
+            acknowledge_wildcard(principal, f"{seen_as}/{pattern}", "Objects have random names.")

@@ -1,0 +1,81 @@
+"""The worker. An agent with a shell holds this role, so it can call the model and no more."""
+
+import re
+
+from aws_cdk import Aws, Duration, Size
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_secretsmanager as secretsmanager
+from constructs import Construct
+
+from infra.functions import baton_function
+from infra.review import acknowledge_wildcard
+from infra.settings import Settings
+from infra.storage import Storage
+from lambdas.runtime.settings import Host
+
+# The unpacked CLI, restored tool output, and room for what tools leave outside the workspace.
+_SPARE_DISK_MIB = 2048
+
+
+class Worker(Construct):
+    def __init__(self, scope: Construct, id: str, *, settings: Settings, storage: Storage) -> None:
+        super().__init__(scope, id)
+        models = settings.models.for_cli(settings.model_provider)
+        on_bedrock = settings.model_provider == "bedrock"
+        self.function = baton_function(
+            self,
+            "worker",
+            settings,
+            environment={
+                **storage.environment,
+                **Host(anthropic_secret=settings.anthropic_secret).environment(),
+                **models,
+                **({"CLAUDE_CODE_USE_BEDROCK": "1"} if on_bedrock else {}),
+                **settings.worker_environment,
+            },
+            memory_size=settings.worker_memory_mib,
+            ephemeral_storage_size=Size.mebibytes(
+                settings.limits.max_workspace_mib + _SPARE_DISK_MIB
+            ),
+            timeout=Duration.seconds(settings.limits.worker_timeout_seconds),
+            tenancy_config=lambda_.TenancyConfig.PER_TENANT,
+        )
+        if settings.anthropic_secret:
+            secret = secretsmanager.Secret.from_secret_name_v2(
+                self, "Key", settings.anthropic_secret
+            )
+            secret.grant_read(self.function)
+        if on_bedrock:
+            self._grant_bedrock(sorted(set(models.values())))
+
+    def _grant_bedrock(self, models: list[str]) -> None:
+        arns = [arn for model in models for arn in _arns(model)]
+        for arn in (arn for arn in arns if "*" in arn):
+            acknowledge_wildcard(self, arn, "An inference profile routes to other regions.")
+        self.function.add_to_role_policy(
+            iam.PolicyStatement(
+                actions=[
+                    "bedrock:InvokeModel",
+                    "bedrock:InvokeModelWithResponseStream",
+                    "bedrock:GetInferenceProfile",
+                ],
+                resources=arns,
+            )
+        )
+        self.function.add_to_role_policy(
+            iam.PolicyStatement(actions=["bedrock:ListInferenceProfiles"], resources=["*"])
+        )
+
+
+def _arns(model: str) -> list[str]:
+    """An inference profile needs a grant on itself, and on its model in every region."""
+    bedrock = f"arn:{Aws.PARTITION}:bedrock"
+    if model.startswith("arn:"):  # an application profile, whose model cannot be seen from here
+        return [model, f"{bedrock}:*::foundation-model/anthropic.*"]
+    foundation = re.sub(r"^[a-z-]+\.(?=anthropic\.)", "", model)
+    profile = f"{bedrock}:{Aws.REGION}:{Aws.ACCOUNT_ID}:inference-profile/{model}"
+    return [
+        f"{bedrock}:*::foundation-model/{foundation}",
+        *([profile] if foundation != model else []),
+    ]

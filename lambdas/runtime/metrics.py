@@ -1,0 +1,18 @@
+"""The names of Baton's metrics. The dashboard and the alarms are built from them."""
+
+from enum import StrEnum
+
+NAMESPACE = "Baton"
+
+
+class Metric(StrEnum):
+    TURNS_ACCEPTED = "TurnsAccepted"
+    TURNS_COMPLETED = "TurnsCompleted"
+    TURNS_FAILED = "TurnsFailed"
+    HAND_OVERS = "HandOvers"
+    WORKER_CRASHES = "WorkerCrashes"
+    UNSAVED_TRANSCRIPTS = "UnsavedTranscripts"
+    DEAD_LETTERS = "DeadLetters"
+    COST_USD = "CostUsd"
+    GENERATIONS_PURGED = "GenerationsPurged"
+    UNREADABLE_SESSIONS = "UnreadableSessions"
