@@ -1,0 +1,36 @@
+import pytest
+
+from baton.local.emulator import ministack
+from baton.local.model import scripted_model
+from tests.kit.director import Director
+from tests.kit.isolation import isolate
+from tests.kit.world import World
+
+isolate()
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def emulator(tmp_path_factory):
+    with ministack(tmp_path_factory.mktemp("ministack")) as running:
+        yield running
+
+
+@pytest.fixture
+def world(emulator):
+    return World(emulator)
+
+
+@pytest.fixture
+def director():
+    return Director()
+
+
+@pytest.fixture
+def model_url(director):
+    with scripted_model(director) as url:
+        yield url

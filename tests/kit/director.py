@@ -1,0 +1,96 @@
+"""A scripted model that plays plans. Its place in a plan comes from the request alone."""
+
+import json
+import re
+import secrets
+from collections import defaultdict
+
+from claude_agent_sdk import ClaudeAgentOptions
+
+from baton.local.model import Reply
+
+SUMMARY = "<summary>The story so far.</summary>"
+# Enough to make the CLI compact before its next request.
+NEARLY_FULL = 195_000
+
+
+def call(name, **arguments):
+    return Reply(calls=[(name, arguments)])
+
+
+def bash(command):
+    return call("Bash", command=command)
+
+
+def delegate(prompt, kind="general-purpose"):
+    return call("Agent", description="helper", prompt=prompt, subagent_type=kind)
+
+
+def blocks(message):
+    content = message["content"]
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def results(request):
+    """The text of every tool result in a request."""
+    found = [b for m in request["messages"] for b in blocks(m) if b["type"] == "tool_result"]
+    return ["".join(part.get("text", "") for part in blocks(block)) for block in found]
+
+
+def echo(request):
+    """Answer with the latest tool result."""
+    return Reply(results(request)[-1] or "(empty)")
+
+
+class Director:
+    def __init__(self):
+        self._plans = {}
+        self.requests = defaultdict(list)
+
+    def plan(self, *steps):
+        """A prompt that sets `steps` going: replies, texts, or functions of the request."""
+        prompt = f"task-{secrets.token_hex(4)}"
+        self._plans[prompt] = steps or ("done",)
+        return prompt
+
+    def saw(self, prompt):
+        """The conversation in the latest request for `prompt`, as text."""
+        return json.dumps(self.requests[prompt][-1]["messages"])
+
+    def __call__(self, request):
+        if "create a detailed summary" in json.dumps(request["messages"][-1]):
+            return Reply(SUMMARY)
+        prompt, position = None, 0
+        for message in request["messages"]:
+            text = " ".join(block.get("text", "") for block in blocks(message))
+            if message["role"] == "assistant":
+                position += text != "No response requested."
+            elif named := [m for m in re.findall(r"task-[0-9a-f]{8}", text) if m in self._plans]:
+                prompt, position = named[-1], 0
+        self.requests[prompt].append(request)
+        steps = self._plans.get(prompt, ("done",))
+        step = steps[min(position, len(steps) - 1)]
+        reply = step(request) if callable(step) else step
+        return Reply(reply) if isinstance(reply, str) else reply
+
+
+def cli_options(model_url, directory, **options):
+    """Options for the real CLI, working in `directory` and talking to `model_url`."""
+    (directory / "cwd").mkdir(parents=True, exist_ok=True)
+    environment = {
+        "ANTHROPIC_BASE_URL": model_url,
+        "ANTHROPIC_API_KEY": "dummy",
+        "CLAUDE_CONFIG_DIR": str(directory / "config"),
+        "CLAUDE_CODE_TMPDIR": str(directory),
+        "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+        "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS": "1",
+        **options.pop("env", {}),
+    }
+    defaults = {
+        "cwd": directory / "cwd",
+        "model": "claude-sonnet-4-6",
+        "tools": ["Bash", "Read", "Write", "Agent"],
+        "allowed_tools": ["Bash", "Read", "Write"],
+        "setting_sources": [],
+    }
+    return ClaudeAgentOptions(**{**defaults, **options}, env=environment)

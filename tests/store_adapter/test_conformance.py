@@ -1,0 +1,87 @@
+import itertools
+import re
+import shutil
+import subprocess
+import sys
+import uuid
+
+import anyio
+import boto3
+import pytest
+from claude_agent_sdk.testing import run_session_store_conformance
+from moto import mock_aws
+
+from store_adapter import DynamoDBSessionStore, create_resources
+from tests.kit.isolation import ROOT
+
+
+@pytest.mark.parametrize("backend", ["asyncio", "trio"])
+def test_the_sdk_suite_passes_on_ministack(world, backend):
+    names = itertools.count()
+
+    def fresh():
+        return world.host(project_key=None, namespace=f"n{next(names)}")
+
+    anyio.run(run_session_store_conformance, fresh, backend=backend)
+    assert next(names) > 14
+
+
+@pytest.mark.parametrize("region", ["us-east-1", "eu-west-1"])
+def test_the_sdk_suite_passes_on_moto(monkeypatch, region):
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    names = itertools.count()
+    with mock_aws():
+        aws = boto3.Session(region_name=region)
+        clients = {"dynamodb_client": aws.client("dynamodb"), "s3_client": aws.client("s3")}
+        for _ in range(2):
+            create_resources("table", "bucket", **clients)
+
+        def fresh():
+            return DynamoDBSessionStore("table", "bucket", namespace=f"n{next(names)}", **clients)
+
+        anyio.run(run_session_store_conformance, fresh)
+        ttl = clients["dynamodb_client"].describe_time_to_live(TableName="table")
+    assert ttl["TimeToLiveDescription"] == {
+        "TimeToLiveStatus": "ENABLED",
+        "AttributeName": "expires_at",
+    }
+
+
+def python(code, directory, environment):
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_copy_under_another_name_passes_the_suite(world, tmp_path):
+    shutil.copytree(ROOT / "store_adapter", tmp_path / "myapp/sessions")
+    code = f"""
+import anyio, sys, uuid
+from claude_agent_sdk.testing import run_session_store_conformance
+from myapp.sessions import DynamoDBSessionStore
+fresh = lambda: DynamoDBSessionStore("{world.name}", "{world.name}", namespace=uuid.uuid4().hex)
+anyio.run(run_session_store_conformance, fresh)
+print([name for name in ("store_adapter", "lambdas", "baton") if name in sys.modules])
+"""
+    assert python(code, tmp_path, world.emulator.environment) == "[]\n"
+
+
+def test_the_handler_in_the_readme_resumes_in_a_new_process(world, director, model_url, tmp_path):
+    [handler, *_] = re.findall(
+        r"```python\n(.*?)```", (ROOT / "store_adapter/README.md").read_text(), re.S
+    )
+    environment = {
+        **world.emulator.environment,
+        "BATON_TABLE_NAME": world.name,
+        "BATON_BUCKET_NAME": world.name,
+        "ANTHROPIC_BASE_URL": model_url,
+        "ANTHROPIC_API_KEY": "dummy",
+    }
+    session_id, prompts = str(uuid.uuid4()), [director.plan("one"), director.plan("two")]
+    answers = [
+        python(f"{handler}\nprint(handler({event!r}, None))", tmp_path, environment)
+        for event in ({"session_id": session_id, "prompt": prompt} for prompt in prompts)
+    ]
+    assert answers == ["{'answer': 'one'}\n", "{'answer': 'two'}\n"]
+    assert prompts[0] in director.saw(prompts[1])
