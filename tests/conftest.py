@@ -4,6 +4,7 @@ from baton.local.emulator import ministack
 from baton.local.model import scripted_model
 from tests.kit.director import Director
 from tests.kit.isolation import isolate
+from tests.kit.rig import rigged
 from tests.kit.world import World
 
 isolate()
@@ -34,3 +35,15 @@ def director():
 def model_url(director):
     with scripted_model(director) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def rig():
+    """The local stack, with the kit's agent and a shell that needs no approval."""
+    with rigged(agent_module="tests.kit.agent", allowed_tools=("Bash",)) as running:
+        yield running
+
+
+@pytest.fixture
+def session(rig):
+    return rig.session()

@@ -31,6 +31,8 @@ _DEFAULTS = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "CLAUDE_CODE_DISABLE_CRON": "1",
     "CLAUDE_CODE_MAX_RETRIES": "5",
+    # The CLI would refuse a prompt past 200,000 tokens, even for a model that takes a million.
+    "CLAUDE_CODE_BLOCKING_LIMIT_OVERRIDE": "1000000",
 }
 
 # The CLI is pinned, and asking for its version would start it twice in every turn.

@@ -38,8 +38,8 @@ def results(request):
 
 
 def echo(request):
-    """Answer with the latest tool result."""
-    return Reply(results(request)[-1] or "(empty)")
+    """Answer with the latest tool result, less the notes that the CLI adds to it."""
+    return Reply(results(request)[-1].partition("<system-reminder>")[0].strip() or "(empty)")
 
 
 class Director:

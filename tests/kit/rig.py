@@ -90,6 +90,10 @@ class Rig:
         files = self.directory.glob("calls-*.jsonl")
         return [json.loads(line) for file in files for line in file.read_text().splitlines()]
 
+    def sent_timers(self, session_id):
+        sent = (each["params"] for each in self.calls() if each.get("operation") == "SendMessage")
+        return [it for it in sent if "DelaySeconds" in it and session_id in it["MessageBody"]]
+
     def items(self, session_id):
         scan = self.stack.emulator.client("dynamodb").get_paginator("scan")
         found = (

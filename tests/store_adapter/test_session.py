@@ -97,7 +97,8 @@ async def test_an_unknown_session_is_created_only_on_request(world):
 
 async def test_batches_from_an_outage_go_ahead_of_later_ones(world):
     async with world.host().open_session(ID) as session:
-        world.faults.choose = lambda _, first=iter(["lost_reply"]): next(first, "down")
+        first = iter(["lost_reply"])
+        world.faults.choose = lambda _: next(first, "down")
         await session.store.append(KEY, [entry(n=1)])
         await session.store.append(KEY, [entry(n=2)])
         world.faults.script()
