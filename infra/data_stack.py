@@ -1,6 +1,8 @@
 """What must never be replaced."""
 
-from aws_cdk import CfnOutput, Stack
+from typing import cast
+
+from aws_cdk import CfnOutput, CfnResource, Stack
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
@@ -20,6 +22,9 @@ class DataStack(Stack):
             else None
         )
         self.storage = Storage(self, "Storage", encryption_key=key)
+        # Fixed ids: moving or renaming a construct must not replace what it holds.
+        for name, construct in (("Table", self.storage.table), ("Bucket", self.storage.bucket)):
+            cast(CfnResource, construct.node.default_child).override_logical_id(f"Storage{name}")
         if settings.access.origins:
             # After a redirect a browser sends "Origin: null". The URL's signature is the guard.
             self.storage.bucket.add_cors_rule(

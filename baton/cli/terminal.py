@@ -42,4 +42,5 @@ def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     table.columns[0].no_wrap = True
     for row in rows:
         table.add_row(*(Text(one_line("" if cell is None else str(cell))) for cell in row))
-    out.print(table, soft_wrap=False, width=None if out.is_terminal else 10_000, crop=False)
+    # A pipe has no width, and whoever reads it expects a row on a line.
+    Console(width=None if out.is_terminal else 10_000).print(table)

@@ -29,7 +29,7 @@ class Reply:
 Script = Callable[[Json], Reply]
 
 
-def _events(reply: Reply, model: str) -> Iterator[Json]:
+def events(reply: Reply, model: str) -> Iterator[Json]:
     yield {
         "type": "message_start",
         "message": {
@@ -91,10 +91,8 @@ def scripted_model(script: Script) -> AbstractContextManager[str]:
         if reply.status != 200:
             error = {"type": "error", "error": {"type": "api_error", "message": reply.text}}
             return Response(reply.status, json.dumps(error).encode())
-        events = _events(reply, body["model"])
-        frames = (
-            f"event: {each['type']}\ndata: {json.dumps(each)}\n\n".encode() for each in events
-        )
+        sent = events(reply, body["model"])
+        frames = (f"event: {each['type']}\ndata: {json.dumps(each)}\n\n".encode() for each in sent)
         return Response(200, frames, {"Content-Type": "text/event-stream"})
 
     return serving(respond)

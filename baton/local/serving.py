@@ -46,6 +46,11 @@ def serving(
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
+        error_content_type = "application/problem+json"
+        error_message_format = (
+            '{"title": "%(explain)s", "status": %(code)d, "code": "bad_request",'
+            ' "detail": "The request line or a header is malformed, or too long."}'
+        )
 
         def answer(self) -> None:
             body = bytearray()
@@ -76,7 +81,10 @@ def serving(
         def log_message(self, format: str, *args: object) -> None:
             """The functions keep the log."""
 
-        do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = answer  # noqa: N815
+        def __getattr__(self, name: str) -> Callable[[], None]:
+            if not name.startswith("do_"):
+                raise AttributeError(name)
+            return self.answer
 
     with _Server(("127.0.0.1", port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

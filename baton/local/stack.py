@@ -86,14 +86,13 @@ def local_stack(options: Options) -> Iterator[Stack]:
             **queue_settings.environment(),
             "PYTHONPATH": str(_code_root()),
             "POWERTOOLS_SERVICE_NAME": "baton-local",
-            **options.environment,
         }
         log = directory / "functions.log"
         functions: dict[str, Function] = {}
 
         def function(name: str, variables: dict[str, str], timeout: float, size: int) -> Function:
-            module = f"lambdas.{name}.handler"
-            functions[name] = Function(module, shared | variables, log, timeout=timeout, size=size)
+            module, variables = f"lambdas.{name}.handler", shared | variables | options.environment
+            functions[name] = Function(module, variables, log, timeout=timeout, size=size)
             exits.callback(functions[name].close)
             functions[name].warm(1)
             return functions[name]

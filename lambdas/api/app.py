@@ -30,11 +30,9 @@ IdempotencyKey = Annotated[
     ),
 ]
 
-_PHRASES = {
+_DESCRIPTIONS = {
     303: "The reply is too large for Lambda. Fetch it from `Location`, with no credentials.",
-    # Python's own phrases for these two differ from version to version.
-    413: "Content Too Large",
-    422: "Unprocessable Content",
+    422: "A problem. Its `code` is stable; docs/api.md lists them.",
 }
 
 
@@ -76,8 +74,9 @@ def route(method: str, path: str, replies: dict[int, Any]) -> Callable[[F], F]:
     def declare(function: F) -> F:
         summary, _, description = (function.__doc__ or "").partition("\n\n")
         responses = {status: _described(status, body) for status, body in replies.items()}
-        for status in (400, 401, 404, 409, 413, 415, 422, 429, 503):
-            responses[status] = _described(status, Problem, problems.MEDIA_TYPE)
+        responses[422] = _described(422, Problem, problems.MEDIA_TYPE)
+        # Powertools would serialise a reply again by this, and take a file's bytes for text.
+        del function.__annotations__["return"]
         return app.route(
             f"/v1{path}",
             method,
@@ -92,9 +91,10 @@ def route(method: str, path: str, replies: dict[int, Any]) -> Callable[[F], F]:
 
 
 def _described(status: int, body: Any, media_type: str = "application/json") -> OpenAPIResponse:
-    response: OpenAPIResponse = {"description": _PHRASES.get(status) or HTTPStatus(status).phrase}
+    content: dict[str, Any] = {}
     if isinstance(body, str):
-        response["content"] = {body: {"schema": {"type": "string"}}}
+        content = {body: {"schema": {}}}
     elif body is not None:
-        response["content"] = {media_type: {"model": body}}
-    return response
+        content = {media_type: {"model": body}}
+    description = _DESCRIPTIONS.get(status) or HTTPStatus(status).phrase
+    return {"description": description, "content": content}

@@ -19,6 +19,11 @@ _SCHEMES = {
 
 def document() -> str:
     schema: dict[str, Any] = json.loads(app.get_openapi_json_schema(title="Baton", version="1"))
+    for operation in (each for path in schema["paths"].values() for each in path.values()):
+        responses = operation["responses"]
+        responses["4XX"] = responses["5XX"] = responses.pop("422")
+    for replaced in ("HTTPValidationError", "ResponseValidationError", "ValidationError"):
+        del schema["components"]["schemas"][replaced]
     # Admission handles these two before the resolver sees a request.
     put_file = schema["paths"]["/v1/sessions/{session_id}/files/{path}"]["put"]
     put_file["requestBody"] = {"content": _BINARY}

@@ -17,8 +17,9 @@ _DEFAULT_MODELS = {
     "bedrock": (
         "global.anthropic.claude-sonnet-4-6",
         "global.anthropic.claude-haiku-4-5-20251001-v1:0",
+        "global.anthropic.claude-opus-4-6-v1",
     ),
-    "anthropic": ("claude-sonnet-4-6", "claude-haiku-4-5-20251001"),
+    "anthropic": ("claude-sonnet-4-6", "claude-haiku-4-5-20251001", "claude-opus-4-6"),
 }
 
 
@@ -83,7 +84,10 @@ class Access(FromEnvironment):
 
 
 class Models(BaseModel):
-    """What the names "sonnet", "haiku" and "opus" mean. Unpinned, the CLI would choose."""
+    """What the names "sonnet", "haiku" and "opus" mean.
+
+    Unless each is pinned to a model of its own family, the CLI probes Bedrock for one every turn.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -92,13 +96,13 @@ class Models(BaseModel):
     opus_model: str | None = None
 
     def for_cli(self, provider: Literal["bedrock", "anthropic"]) -> dict[str, str]:
-        sonnet, haiku = _DEFAULT_MODELS[provider]
+        sonnet, haiku, opus = _DEFAULT_MODELS[provider]
         sonnet = self.sonnet_model or sonnet
         return {
             "ANTHROPIC_MODEL": sonnet,
             "ANTHROPIC_DEFAULT_SONNET_MODEL": sonnet,
             "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.haiku_model or haiku,
-            "ANTHROPIC_DEFAULT_OPUS_MODEL": self.opus_model or sonnet,
+            "ANTHROPIC_DEFAULT_OPUS_MODEL": self.opus_model or opus,
         }
 
 

@@ -22,6 +22,11 @@ def bash(command):
     return call("Bash", command=command)
 
 
+def until(path):
+    """A shell command that waits for a file."""
+    return f"until [ -e {path} ]; do sleep 0.05; done"
+
+
 def delegate(prompt, kind="general-purpose"):
     return call("Agent", description="helper", prompt=prompt, subagent_type=kind)
 
@@ -46,6 +51,7 @@ class Director:
     def __init__(self):
         self._plans = {}
         self.requests = defaultdict(list)
+        self.otherwise = "done"
 
     def plan(self, *steps):
         """A prompt that sets `steps` going: replies, texts, or functions of the request."""
@@ -68,7 +74,7 @@ class Director:
             elif named := [m for m in re.findall(r"task-[0-9a-f]{8}", text) if m in self._plans]:
                 prompt, position = named[-1], 0
         self.requests[prompt].append(request)
-        steps = self._plans.get(prompt, ("done",))
+        steps = self._plans.get(prompt, (self.otherwise,))
         step = steps[min(position, len(steps) - 1)]
         reply = step(request) if callable(step) else step
         return Reply(reply) if isinstance(reply, str) else reply

@@ -31,6 +31,6 @@ def isolate():
         NO_PROXY="127.0.0.1,localhost",
         UV_CACHE_DIR=str(ROOT / ".build/uv-cache"),
         JSII_RUNTIME_PACKAGE_CACHE_ROOT=str(ROOT / ".build/jsii-cache"),
-        JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="1",
+        JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20",
         CDK_DISABLE_CLI_TELEMETRY="true",
     )

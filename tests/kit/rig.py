@@ -13,7 +13,7 @@ import psutil
 from baton import Client
 from baton.local.model import scripted_model
 from baton.local.stack import STORAGE, Options, local_stack
-from lambdas.runtime.settings import Limits
+from lambdas.runtime.settings import Access, Limits
 from tests.kit.director import Director
 from tests.kit.isolation import ROOT
 
@@ -76,7 +76,7 @@ class Rig:
         return worker
 
     def trap(self, function, action, *match, once=True):
-        """Before an AWS call whose text holds all of `match`: kill, down, denied or slow.
+        """Before an AWS call whose text holds all of `match`: kill, down or denied.
 
         Returns a file. It is gone once a single-use trap has sprung; unlink it to lift a trap.
         """
@@ -88,7 +88,8 @@ class Rig:
 
     def calls(self):
         files = self.directory.glob("calls-*.jsonl")
-        return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+        whole = (line for file in files for line in file.read_text().split("\n")[:-1])
+        return [json.loads(line) for line in whole]
 
     def sent_timers(self, session_id):
         sent = (each["params"] for each in self.calls() if each.get("operation") == "SendMessage")
@@ -107,13 +108,14 @@ class Rig:
 
 
 @contextmanager
-def rigged(*, limits=None, environment=None, instrumented=True, **options):
+def rigged(*, limits=None, access=None, environment=None, instrumented=True, **options):
     director = Director()
     with tempfile.TemporaryDirectory() as directory, scripted_model(director) as model_url:
         site = {"PYTHONPATH": f"{ROOT}:{ROOT}/tests/kit/site", "RIG_DIRECTORY": directory}
         chosen = Options(
             model_url=model_url,
             limits=Limits(**(limits or {})),
+            access=Access(**(access or {})),
             environment={**(site if instrumented else {}), **(environment or {})},
             **options,
         )

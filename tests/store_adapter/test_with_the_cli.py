@@ -49,9 +49,7 @@ async def test_another_process_resumes_with_the_subagent_intact(
     first, second = (
         director.plan(delegate(task), "one"),
         director.plan(
-            bash(
-                'cat "$CLAUDE_CONFIG_DIR"/projects/*/*/subagents/*.jsonl | grep -c from-the-sub'
-            ),
+            bash('cat "$CLAUDE_CONFIG_DIR"/projects/*/*/subagents/*.jsonl | grep -c from-the-sub'),
             "two",
         ),
     )

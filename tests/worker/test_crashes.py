@@ -3,7 +3,7 @@
 import pytest
 
 from lambdas.runtime.settings import MAX_DELIVERIES
-from tests.kit.director import bash, echo
+from tests.kit.director import bash, echo, until
 from tests.kit.rig import PATIENCE, alive, eventually, lines, said
 
 
@@ -73,10 +73,6 @@ def test_a_worker_whose_dispatcher_dies_finishes_undisturbed(rig, session, tmp_p
     turns = [session.wait(turn, timeout=PATIENCE) for turn in (first, second)]
     assert [(turn.result, turn.invocations) for turn in turns] == [("one", 1), ("two", 1)]
     assert lines(log) == ["ran"]
-
-
-def until(path):
-    return f"until [ -e {path} ]; do sleep 0.05; done"
 
 
 def test_a_turn_that_always_crashes_fails_and_the_next_one_runs(rig, session):

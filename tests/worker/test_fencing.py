@@ -1,12 +1,12 @@
 """One writer: a worker that has been superseded changes nothing."""
 
-from tests.kit.director import bash
+from tests.kit.director import bash, until
 from tests.kit.rig import PATIENCE, eventually, lines, rigged
 
 
 def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(tmp_path, monkeypatch):
     log, go = tmp_path / "log", tmp_path / "go"
-    late = f"echo ran >> {log}; until [ -e {go} ]; do sleep 0.05; done; echo late > late.txt"
+    late = f"echo ran >> {log}; {until(go)}; echo late > late.txt"
     with rigged(limits={"worker_timeout_seconds": 10}, allowed_tools=("Bash",)) as rig:
         workers = rig.stack.functions["worker"]
         # Lambda would end the frozen worker at its timeout. This one is to survive, and wake.
@@ -23,7 +23,9 @@ def test_a_worker_frozen_past_its_lease_changes_nothing_when_it_wakes(tmp_path, 
         moved = directory.rename(tmp_path / "frozen")
         rig.stack.functions["dispatcher"].recycle()
         assert session.wait(turn, timeout=PATIENCE).status == "completed"
-        eventually(lambda: {"N": "0"} in (item.get("lease_until") for item in rig.items(session.id)))
+        eventually(
+            lambda: {"N": "0"} in (item.get("lease_until") for item in rig.items(session.id))
+        )
         before = rig.items(session.id), rig.objects(session.id)
 
         moved.rename(directory)

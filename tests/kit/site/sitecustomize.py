@@ -8,7 +8,6 @@ import os
 import re
 import signal
 import sys
-import time
 from pathlib import Path
 
 HOME = Path(os.environ.get("RIG_DIRECTORY", ""))
@@ -19,7 +18,9 @@ FUNCTION = next(
 
 def _note(record):
     with (HOME / f"calls-{os.getpid()}.jsonl").open("a") as file:
-        file.write(json.dumps({"function": FUNCTION, **record}) + "\n")
+        caller = {"function": FUNCTION, "pid": os.getpid()}
+        has_sdk = "claude_agent_sdk" in sys.modules
+        file.write(json.dumps({**caller, "has_sdk": has_sdk, **record}) + "\n")
 
 
 def _brief(value):
@@ -52,9 +53,6 @@ def _spring(path, call):
         raise EndpointConnectionError(endpoint_url="injected")
     if trap["action"] == "denied":
         raise ClientError({"Error": {"Code": "AccessDeniedException"}}, "Injected")
-    if trap["action"] == "slow":
-        time.sleep(1)
-        return
     os.kill(os.getpid(), signal.SIGKILL)
 
 

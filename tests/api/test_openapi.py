@@ -1,0 +1,49 @@
+import json
+import subprocess
+import sys
+
+from lambdas.api.openapi import document
+from tests.kit.director import bash, delegate
+from tests.kit.isolation import ROOT
+from tests.kit.rig import rigged
+
+CHECKS = (
+    "not_a_server_error,status_code_conformance,content_type_conformance,"
+    "response_headers_conformance,response_schema_conformance"
+)
+
+
+def test_the_committed_document_is_current():
+    committed = (ROOT / "docs/openapi.json").read_text()
+    assert json.loads(committed) == json.loads(document()), "Run `make openapi`."
+
+
+def test_schemathesis_finds_no_5xx_and_no_reply_that_breaks_the_document(tmp_path):
+    with rigged(allowed_tools=("Bash",), limits={"max_queued_turns": 3}) as rig:
+        session = rig.session()
+        turn = rig.complete(session, delegate(rig.plan()), bash("echo x > file"), "done")
+        [subagent] = session.subagents()
+        # With real ids, requests get past the 404. With no worker, their turns fail at little cost.
+        rig.stack.functions["worker"].close()
+        (tmp_path / "schemathesis.toml").write_text(f"""
+            [parameters]
+            "path.session_id" = "{session.id}"
+            "path.turn_id" = "{turn.turn_id}"
+            "path.agent_id" = "{subagent.agent_id}"
+            "query.wait" = 0
+            [[operations]]
+            include-operation-id = "delete_session"
+            parameters = {{ "path.session_id" = "{rig.session().id}" }}
+        """)
+        run = subprocess.run(
+            [
+                *(f"{sys.prefix}/bin/schemathesis", "run", ROOT / "docs/openapi.json"),
+                *("--url", rig.stack.url, "--checks", CHECKS, "--seed", "1"),
+                *("--phases", "coverage,fuzzing", "--max-examples", "15", "--no-color"),
+                *("--generation-database", "none", "--suppress-health-check", "all"),
+            ],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+        )
+    assert run.returncode == 0, run.stdout + run.stderr

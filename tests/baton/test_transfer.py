@@ -1,0 +1,110 @@
+"""Sessions to and from Claude Code, with transcripts that the real CLI writes."""
+
+import json
+import os
+import subprocess
+import uuid
+from pathlib import Path
+
+import anyio
+import claude_agent_sdk
+import pytest
+from claude_agent_sdk import query
+
+from baton import ApiError, Client
+from baton.local.model import scripted_model
+from tests.kit.director import cli_options, delegate
+
+CLAUDE = Path(claude_agent_sdk.__file__).parent / "_bundled/claude"
+AS_SAVED = {
+    "CRLF": lambda text: text.replace(b"\n", b"\r\n"),
+    "a BOM": lambda text: b"\xef\xbb\xbf" + text,
+    "blank lines": lambda text: b"\n" + text.replace(b"\n", b"\n \n"),
+    "no last newline": bytes.rstrip,
+}
+
+
+@pytest.fixture(scope="module")
+def local(rig, tmp_path_factory):
+    """A Claude Code session with a subagent: its first prompt and its file."""
+    home = tmp_path_factory.mktemp("claude-code")
+    prompt = rig.plan(delegate(rig.plan("from the subagent")), "done \u2028 locally")
+
+    async def converse():
+        return [each async for each in query(prompt=prompt, options=cli_options(url, home))]
+
+    with scripted_model(rig.director) as url:
+        anyio.run(converse)
+    [file] = home.glob("config/projects/*/*.jsonl")
+    return prompt, file
+
+
+def test_an_imported_session_goes_on_here_and_a_second_import_adds_nothing(
+    rig, command, client, local
+):
+    prompt, file = local
+    by_id = command("import", file.stem, env={"CLAUDE_CONFIG_DIR": str(file.parents[2])})
+    session = client.session(by_id.stdout.strip())
+    entries = list(session.transcript())
+    assert len(entries) == file.read_bytes().count(b"\n")
+    assert "Added 0 entries" in command("import", file).stderr
+    assert list(session.transcript()) == entries
+
+    [subagent] = session.subagents()
+    assert "from the subagent" in str(list(session.subagent_messages(subagent.agent_id)))
+    turn = session.run(later := rig.plan())
+    assert prompt in rig.director.saw(later)
+    assert turn.cost_usd == pytest.approx(0.0045)
+    assert "Added 0 entries" in command("import", file).stderr
+
+
+@pytest.mark.parametrize("way", AS_SAVED)
+def test_a_file_as_people_save_it_imports_like_a_clean_one(rig, command, local, tmp_path, way):
+    _, file = local
+    (tmp_path / "saved.jsonl").write_bytes(AS_SAVED[way](file.read_bytes()))
+    command("import", "saved.jsonl", env={"BATON_TENANT": way})
+    stored = Client(rig.stack.url, tenant=way).session(file.stem).transcript()
+    assert list(stored) == [json.loads(line) for line in file.read_bytes().splitlines()]
+
+
+def test_a_torn_last_line_is_reported_by_number_and_nothing_is_imported(
+    rig, command, local, tmp_path
+):
+    text = local[1].read_bytes()
+    (tmp_path / "torn.jsonl").write_bytes(text[:-10])
+    done = command("import", "torn.jsonl", env={"BATON_TENANT": "torn"}, code=5)
+    assert f"line {len(text.splitlines())} is torn" in done.stderr
+    assert list(Client(rig.stack.url, tenant="torn").sessions()) == []
+
+
+def test_a_large_import_goes_by_way_of_s3_and_cannot_join_a_diverged_history(rig, client):
+    def message(text):
+        return {"type": "user", "uuid": str(uuid.uuid4()), "message": {"content": text}}
+
+    session, entries = client.session(str(uuid.uuid4())), [message("x" * 7_000_000)]
+    assert client.import_session(session.id, entries).added == 1
+    entries.append(message("more"))
+    assert client.import_session(session.id, entries).added == 1
+    assert list(session.transcript()) == entries
+
+    rig.complete(used := client.create_session())
+    with pytest.raises(ApiError, match="cannot be joined"):
+        client.import_session(used.id, entries[1:])
+
+
+def test_claude_code_resumes_an_export(rig, command, session, tmp_path):
+    session.run(first := rig.plan(delegate(rig.plan("from the subagent")), "done"))
+    file = tmp_path / command("export", session.id).stdout.strip()
+    [subagent] = tmp_path.glob(f"{session.id}/subagents/*.jsonl")
+    assert "from the subagent" in subagent.read_text()
+    with scripted_model(rig.director) as url:
+        resumed = subprocess.run(
+            [CLAUDE, "--resume", file, "--print", later := rig.plan("back home")],
+            env={**os.environ, **cli_options(url, tmp_path).env},
+            cwd=tmp_path,
+            input="",
+            capture_output=True,
+            text=True,
+        )
+    assert resumed.stdout == "back home\n", resumed.stderr
+    assert first in rig.director.saw(later)

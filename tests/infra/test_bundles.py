@@ -1,0 +1,144 @@
+import json
+import os
+import queue
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import zstandard
+from uv import find_uv_bin
+
+from baton.local.model import scripted_model
+from baton.local.serving import Response, serving
+from baton.local.stack import STORAGE
+from infra.bundling import BundleError, adapter_alone, bundle, size_of
+from tests.kit.director import bash, echo
+from tests.kit.isolation import ROOT
+from tests.kit.machine import NATIVE
+from tests.kit.rig import PATIENCE
+
+ARM64 = replace(NATIVE, architecture="arm64")
+ELF_AARCH64 = b"\xb7\x00"
+NOBODY = 65534
+
+
+def test_the_arm64_bundles_hold_only_arm64_binaries_and_only_the_worker_has_the_cli():
+    def start(path):
+        with zstandard.open(path) if path.suffix == ".zst" else path.open("rb") as file:
+            return file.read(20)
+
+    for name, copies_of_the_cli in (("worker", 1), ("api", 0)):
+        starts = {path: start(path) for path in bundle(name, ARM64).rglob("*") if path.is_file()}
+        binaries = {path: head for path, head in starts.items() if head.startswith(b"\x7fELF")}
+        assert {head[18:] for head in binaries.values()} == {ELF_AARCH64}
+        assert sum(path.name.startswith("claude") for path in binaries) == copies_of_the_cli
+
+
+@pytest.mark.parametrize("target", dict.fromkeys([ARM64, NATIVE]), ids=lambda it: it.architecture)
+def test_the_worker_unpacks_to_225_mib_or_less(target):
+    assert size_of(bundle("worker", target)) <= 225 * 2**20
+
+
+def test_a_bundle_past_the_limit_stops_the_synth_with_advice():
+    with pytest.raises(BundleError, match="packaging=container"):
+        bundle("worker", ARM64, limit=2**20)
+
+
+def test_the_constructs_janitor_needs_nothing_but_boto3():
+    probe = "import sys, store_adapter.janitor; print(*sys.modules)"
+    command = [sys.executable, "-B", "-c", probe]
+    loaded = subprocess.check_output(command, cwd=adapter_alone(), text=True).split()
+    assert "boto3" in loaded
+    assert not {"anyio", "claude_agent_sdk", "pydantic"} & set(loaded)
+
+
+@contextmanager
+def runtime_api():
+    """Lambda's side of its Runtime API. Yields the address, and a function that invokes."""
+    events, replies = queue.Queue(), queue.Queue()
+
+    def respond(request):
+        if request.method == "POST":
+            replies.put(json.loads(request.body))
+            return Response(202, b"{}")
+        headers = {
+            "Lambda-Runtime-Aws-Request-Id": "request",
+            "Lambda-Runtime-Deadline-Ms": str(int((time.time() + 900) * 1000)),
+            "Lambda-Runtime-Aws-Tenant-Id": "default",
+            "Content-Type": "application/json",
+        }
+        return Response(200, json.dumps(events.get()).encode(), headers)
+
+    def invoke(event, _tenant):
+        events.put(event)
+        return replies.get(timeout=PATIENCE)
+
+    with serving(respond) as url:
+        yield url.removeprefix("http://"), invoke
+
+
+@pytest.fixture
+def sandbox():
+    """As on Lambda: the code, the runtime and HOME are read-only, and there is one /tmp."""
+    with tempfile.TemporaryDirectory() as directory:
+        root = Path(directory)
+        shutil.copytree(bundle("worker", NATIVE), root / "task")
+        # The interpreter may live where only its owner can go.
+        unused = shutil.ignore_patterns("site-packages", "test", "*.a", "*.opt-?.pyc")
+        library = f"lib/python{NATIVE.python_version}"
+        shutil.copytree(Path(sys.base_prefix, library), root / library, ignore=unused)
+        (root / "bin").mkdir()
+        shutil.copy(sys.executable, root / "bin/python")
+        for shared in Path(sys.base_prefix).glob("lib/libpython*.so*"):
+            shutil.copy(shared, root / "lib")
+        install = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable]
+        pins = ["--constraints", ROOT / "requirements/dev.txt", "--link-mode", "copy"]
+        subprocess.run([*install, *pins, "--target", root / "runtime", "awslambdaric"], check=True)
+        (root / "home").mkdir()
+        subprocess.run(["chmod", "-R", "a+rX,a-w", *root.iterdir()], check=True)
+        (root / "tmp").mkdir()
+        (root / "tmp").chmod(0o777)
+        root.chmod(0o755)
+        yield root
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the bundle holds Linux binaries")
+def test_the_worker_bundle_runs_turns_under_lambdas_own_runtime_client(rig, sandbox, monkeypatch):
+    unprivileged = (
+        {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+    )
+    with runtime_api() as (address, invoke), scripted_model(rig.director) as model_url:
+        monkeypatch.setattr(rig.stack.functions["worker"], "invoke", invoke)
+        environment = {
+            **rig.stack.emulator.environment,
+            **STORAGE.environment(),
+            "PATH": os.defpath,
+            "HOME": f"{sandbox}/home",
+            "TMPDIR": f"{sandbox}/tmp",
+            "LD_LIBRARY_PATH": f"{sandbox}/lib",
+            "PYTHONPATH": f"{sandbox}/runtime",
+            "AWS_LAMBDA_RUNTIME_API": address,
+            "ANTHROPIC_BASE_URL": model_url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "BATON_ALLOWED_TOOLS": "Bash",
+            "BATON_SCRATCH_DIR": f"{sandbox}/tmp/baton",
+        }
+        command = [sandbox / "bin/python", "-m", "awslambdaric", "lambdas.worker.handler.handler"]
+        with subprocess.Popen(
+            command, cwd=sandbox / "task", env=environment, **unprivileged
+        ) as ric:
+            try:
+                session = rig.session()
+                rig.complete(session, bash(f"(id -u; touch {sandbox}/task/x) > out 2>&1"), "done")
+                user, refusal = rig.complete(session, bash("cat out"), echo).result.splitlines()
+            finally:
+                rig.stack.functions["dispatcher"].wait_until_idle()
+                ric.kill()
+    assert user != "0"
+    assert "Permission denied" in refusal
