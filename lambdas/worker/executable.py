@@ -8,6 +8,8 @@ from pathlib import Path
 import zstandard
 
 ARCHIVE_PATTERN = "claude-*.zst"
+# Large, because after each piece this thread waits for the imports to give up the GIL.
+_PIECE = 16 * 2**20
 
 
 def cli_path() -> Path | None:
@@ -33,7 +35,7 @@ def _unpack() -> Path | None:
             archive.open("rb") as packed,
             tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as partial,
         ):
-            zstandard.ZstdDecompressor().copy_stream(packed, partial, 2**20, 2**22)
+            zstandard.ZstdDecompressor().copy_stream(packed, partial, _PIECE, _PIECE)
         Path(partial.name).chmod(0o755)
         Path(partial.name).replace(target)
     return target

@@ -1,0 +1,157 @@
+"""Replays a recorded session against the store and against one S3 object for each append."""
+
+import json
+import statistics
+import tempfile
+import time
+import tracemalloc
+import uuid
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import anyio
+from claude_agent_sdk import SessionKey, list_sessions_from_store
+
+from baton.local.emulator import Emulator, ministack
+from benchmarks import recording
+from benchmarks.baseline import ObjectPerAppend
+from benchmarks.meter import Meter
+from benchmarks.recording import Recording
+from benchmarks.report import Targets, table
+from store_adapter import DynamoDBSessionStore, create_resources
+from tests.kit.isolation import isolate
+
+LATENCY = 0.01
+# Long enough that every turn moves the session up the index, which is the dearest case.
+SECONDS_BETWEEN_TURNS = 120
+NAME = "benchmark"
+STORES = ("Baton", "Baseline")
+HEADINGS = ["Store", "Requests", "Round trips", "Cost", "Seconds", "Peak MB"]
+
+
+class Figures(NamedTuple):
+    requests: int
+    round_trips: int
+    usd: float
+    seconds: float
+    peak_mb: float
+
+    def cells(self) -> list[str]:
+        formats = ("{:,}", "{:,}", "${:.5f}", "{:.2f}", "{:.1f}")
+        return [each.format(value) for each, value in zip(formats, self, strict=True)]
+
+
+class Bench:
+    def __init__(self, emulator: Emulator) -> None:
+        self._unmetered = emulator.client("dynamodb"), emulator.client("s3")
+        create_resources(NAME, NAME, *self._unmetered)
+        self.meter = Meter(emulator, LATENCY)
+        self._now = time.time()
+
+    def cold(self, kind: str, clients: Any = None, project: str = "p") -> Any:
+        """A store that remembers nothing."""
+        dynamodb, s3 = clients or (self.meter.dynamodb, self.meter.s3)
+        if kind == "Baseline":
+            return ObjectPerAppend(s3, NAME)
+        options = {"dynamodb_client": dynamodb, "s3_client": s3, "clock": lambda: self._now}
+        return DynamoDBSessionStore(NAME, NAME, project_key=project, **options)
+
+    async def replay(self, kind: str, turns: Recording) -> Figures:
+        """What the SDK asks of a store: a load and a listing of subkeys, then the appends."""
+        key, started = _new_key(), self._start()
+        for number, appends in enumerate(turns):
+            store = self.cold(kind)
+            self._now += SECONDS_BETWEEN_TURNS
+            if number:
+                await store.load(key)
+                await store.list_subkeys(key)
+            for entries in appends:
+                await store.append(key, entries)
+        figures = self._stop(started)
+        assert await self.cold(kind).load(key) == [e for t in turns for a in t for e in a]
+        return figures._replace(peak_mb=await self._peak_mb(kind, key))
+
+    async def load(self, kind: str, turns: Recording, times: int) -> tuple[Figures, float]:
+        """One cold load of a session `times` as long as the recording, and its seconds of CPU.
+
+        MiniStack reads a whole partition for each page of it, so its own share of the wall time
+        grows with the square of the length.
+        """
+        key, store, runs = _new_key(), self.cold(kind, self._unmetered), []
+        for number in range(times):
+            for append in (append for turn in turns for append in turn):
+                await store.append(key, recording.copy(append, number))
+        for _ in range(5):
+            started, cpu = self._start(), time.process_time()
+            await self.cold(kind).load(key)
+            runs.append((self._stop(started), time.process_time() - cpu))
+        seconds = statistics.median(figures.seconds for figures, _ in runs)
+        figures = runs[0][0]._replace(seconds=seconds, peak_mb=await self._peak_mb(kind, key))
+        return figures, statistics.median(cpu for _, cpu in runs)
+
+    async def requests_to_list(self, sessions: int, turns: Recording) -> int:
+        first_turn = [entry for append in turns[0] for entry in append]
+        store = self.cold("Baton", project="listed")
+        for _ in range(sessions):
+            await store.append(_new_key(), first_turn)
+        self.meter.reset()
+        assert len(await list_sessions_from_store(store)) == sessions
+        return self.meter.requests
+
+    def _start(self) -> float:
+        self.meter.reset()
+        return time.perf_counter()
+
+    def _stop(self, started: float) -> Figures:
+        meter = self.meter
+        seconds = time.perf_counter() - started - meter.overhead
+        return Figures(meter.requests, meter.round_trips, meter.usd, seconds, peak_mb=0)
+
+    async def _peak_mb(self, kind: str, key: SessionKey) -> float:
+        tracemalloc.start()
+        await self.cold(kind).load(key)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak / 1e6
+
+
+def _new_key() -> SessionKey:
+    return {"project_key": "p", "session_id": str(uuid.uuid4())}
+
+
+async def main(directory: Path, emulator: Emulator) -> Targets:
+    bench, targets = Bench(emulator), Targets()
+    flushes: tuple[Literal["eager", "batched"], ...] = ("eager", "batched")
+    recorded = {flush: await recording.record(directory / flush, flush) for flush in flushes}
+    for flush, turns in recorded.items():
+        print(f"{flush}: {sum(map(len, turns))} appends, {len(json.dumps(turns)) / 1e3:.0f} KB")
+
+    replays = {
+        (flush, times, kind): await bench.replay(kind, recording.wider(turns, times))
+        for flush, turns in recorded.items()
+        for times in (1, 10)
+        for kind in STORES
+    }
+    rows = ([f"{flush}, {n}x", kind, *it.cells()] for (flush, n, kind), it in replays.items())
+    table(f"{recording.TURNS} turns, {LATENCY * 1000:g} ms a request", ["", *HEADINGS], rows)
+    ours, theirs = (replays["eager", 1, kind] for kind in STORES)
+    targets.at_least("Times fewer requests", theirs.requests / ours.requests, 14)
+    targets.at_least("Times lower cost", theirs.usd / ours.usd, 2.8)
+
+    eager = recorded["eager"]
+    loads = {(n, kind): await bench.load(kind, eager, n) for n in (1, 10) for kind in STORES}
+    own = {case: cpu + it.round_trips * LATENCY for case, (it, cpu) in loads.items()}
+    rows = ([f"{n}x", k, *it.cells(), f"{own[n, k]:.2f}"] for (n, k), (it, _) in loads.items())
+    table("One cold load", ["Length", *HEADINGS, "Seconds without the emulator"], rows)
+    short, long = loads[1, "Baton"][0], loads[10, "Baton"][0]
+    targets.at_most("Requests in a cold load", short.requests, 2)
+    targets.at_most("Load time at 10x, in times", own[10, "Baton"] / own[1, "Baton"], 12)
+    targets.at_most("Load memory at 10x, in times", long.peak_mb / short.peak_mb, 12)
+    targets.at_most("Requests to list 200 sessions", await bench.requests_to_list(200, eager), 2)
+    return targets
+
+
+if __name__ == "__main__":
+    isolate()
+    with tempfile.TemporaryDirectory() as home, ministack(Path(home)) as running:
+        anyio.run(main, Path(home), running).finish()

@@ -1,0 +1,180 @@
+"""How long things take through the local stack, beside the bare SDK around the same model."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import anyio
+import psutil
+from claude_agent_sdk import ClaudeAgentOptions, query
+
+from baton.local.model import Reply, scripted_model
+from benchmarks.report import Targets, table
+from infra.bundling import bundle
+from tests.kit.director import bash, cli_options
+from tests.kit.isolation import isolate
+from tests.kit.machine import NATIVE
+from tests.kit.rig import Rig, alive, eventually, lines, rigged
+
+RUNS = 25
+READY = "from lambdas.worker import handler, executable; executable.cli_path()"
+
+
+def warm_turns(rig: Rig, directory: Path) -> dict[str, list[float]]:
+    """Each run is a bare resume, and then a turn from its POST to its answer."""
+
+    async def bare(options: ClaudeAgentOptions) -> None:
+        async for _ in query(prompt=rig.plan(), options=options):
+            pass
+
+    def answer(_request: object) -> str:
+        marks["asked"] = time.time()
+        return "done"
+
+    seconds: dict[str, list[float]] = defaultdict(list)
+    session = rig.session()
+    with scripted_model(rig.director) as url:
+        options = cli_options(url, directory)
+        anyio.run(bare, replace(options, session_id=session.id))
+        rig.complete(session)
+        for _ in range(RUNS):
+            rig.stack.functions["dispatcher"].wait_until_idle()
+            marks = {"bare": time.time()}
+            anyio.run(bare, replace(options, resume=session.id))
+            marks["posted"] = time.time()
+            turn = rig.complete(session, answer)
+            marks["seen"] = time.time()
+            marks |= {"begun": _epoch(turn.started_at), "marked": _epoch(turn.finished_at)}
+            for name, start, end in (
+                ("Bare SDK resume", "bare", "posted"),
+                ("Warm turn", "posted", "seen"),
+                ("- api, queue, dispatcher, lease and load", "posted", "begun"),
+                ("- restoring files and starting the CLI", "begun", "asked"),
+                ("- the answer, stopping the CLI and saving", "asked", "marked"),
+                ("- the long poll", "marked", "seen"),
+            ):
+                seconds[name].append(marks[end] - marks[start])
+    return seconds
+
+
+def cold_starts() -> dict[str, list[float]]:
+    """New processes in the built bundle, each with an empty /tmp."""
+    seconds: dict[str, list[float]] = defaultdict(list)
+    programs = {
+        "Bare `import claude_agent_sdk`": ("worker", "import claude_agent_sdk"),
+        "Cold worker: imports, and unpacking the CLI": ("worker", READY),
+        "Cold api: imports": ("api", "import lambdas.api.handler"),
+    }
+    bundles = {"worker": bundle("worker", NATIVE), "api": bundle("api", NATIVE)}
+    for _ in range(9):
+        for name, (where, program) in programs.items():
+            with tempfile.TemporaryDirectory() as empty:
+                command, environment = [sys.executable, "-SBc", program], {"TMPDIR": empty}
+                started = time.time()
+                subprocess.run(command, cwd=bundles[where], env=environment, check=True)
+                seconds[name].append(time.time() - started)
+    return seconds
+
+
+def text_delays(rig: Rig) -> list[float]:
+    """For each word, from leaving the model to reaching the client."""
+    sent: dict[str, float] = {}
+    words = " ".join(f"w{n}" for n in range(300))
+    reply = Reply(words, seconds_per_word=0.02, on_word=lambda w: sent.update({w: time.time()}))
+    session = rig.session()
+    return [
+        time.time() - (sent.get(f" {word}") or sent[word])
+        for event in session.stream(session.send(rig.plan(reply)))
+        if event.type == "text_delta"
+        for word in event.data["text"].split()
+    ]
+
+
+def interruption(rig: Rig, directory: Path, *, crash: bool) -> float:
+    """From a cancel until a tool's child is dead, or from a SIGKILL until the turn completes."""
+    session, pids = rig.session(), directory / str(uuid.uuid4())
+    turn = session.send(rig.plan(bash(f"sleep 600 & echo $! > {pids}; wait"), "done"))
+    [pid] = eventually(lambda: lines(pids))
+    started = time.time()
+    if crash:
+        rig.busy_worker().kill()
+        assert session.wait(turn).status == "completed"
+        return time.time() - started
+    session.cancel(turn)
+    eventually(lambda: not alive(pid))
+    seconds = time.time() - started
+    session.wait(turn)
+    return seconds
+
+
+def peak_mb_on_a_large_session(rig: Rig) -> float:
+    """The resident memory of the worker and its CLI, all 10 MB of history still in context."""
+    session = rig.session()
+    rig.complete(session, bash("true"), "done")
+    entries = list(session.transcript())
+    template = next(each for each in entries if each["type"] == "user")
+    parent = next(each["uuid"] for each in reversed(entries) if "parentUuid" in each)
+    reply = next(each for each in reversed(entries) if each["type"] == "assistant")
+    for number in range(2000):
+        text = [{"type": "text", "text": os.urandom(2250).hex()}]
+        like = reply if number % 2 else template
+        message = {**like["message"], "content": text, "id": f"msg_{number}"}
+        entries.append(
+            {**like, "uuid": str(uuid.uuid4()), "parentUuid": parent, "message": message}
+        )
+        parent = entries[-1]["uuid"]
+    assert len(json.dumps(entries)) >= 10e6
+    large = rig.client.session(rig.client.import_session(str(uuid.uuid4()), entries).session_id)
+    rig.replace_workers()
+    turn, peak = large.send(prompt := rig.plan(bash("true"), "done")), 0
+    while not large.turn(turn.turn_id).status.final:
+        with suppress(psutil.Error):
+            workers = [psutil.Process(pid) for pid in rig.stack.functions["worker"].pids()]
+            family = [each for it in workers for each in (it, *it.children(recursive=True))]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+    assert len(rig.director.saw(prompt)) > 9e6
+    return peak / 1e6
+
+
+def _epoch(timestamp: Any) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()
+
+
+def main(directory: Path) -> None:
+    seconds, targets = cold_starts(), Targets()
+    with rigged(instrumented=False, allowed_tools=("Bash",)) as rig:
+        seconds |= warm_turns(rig, directory)
+        seconds["Text, from model to client"] = text_delays(rig)
+        for name, crash in (("Cancel", False), ("Crash recovery", True)):
+            seconds[name] = [interruption(rig, directory, crash=crash) for _ in range(5)]
+        peak_mb = peak_mb_on_a_large_session(rig)
+    rows = ((name, f"{median(it):.3f}", f"{max(it):.3f}", len(it)) for name, it in seconds.items())
+    table("Seconds", ["", "Median", "Slowest", "Runs"], rows)
+
+    def typical(start: str) -> float:
+        return next(median(runs) for name, runs in seconds.items() if name.startswith(start))
+
+    targets.at_most("Warm turn, in bare resumes", typical("Warm") / typical("Bare SDK"), 2)
+    targets.at_most("Cold worker, in bare imports", typical("Cold worker") / typical("Bare `"), 2)
+    targets.at_most("Seconds for text to arrive", typical("Text"), 0.3)
+    targets.at_most("Seconds to cancel", max(seconds["Cancel"]), 2)
+    targets.at_most("Seconds to recover", max(seconds["Crash recovery"]), 30)
+    targets.at_most("MB of worker and CLI on a 10 MB session", peak_mb, 600)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    isolate()
+    with tempfile.TemporaryDirectory() as home:
+        main(Path(home))
