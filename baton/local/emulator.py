@@ -13,10 +13,13 @@ from typing import Any
 
 import botocore.session
 from botocore.config import Config
+from botocore.loaders import Loader
 
 from baton.errors import BatonError
 
 REGION = "us-east-1"
+# Shared, because parsing a service's model is most of the cost of a client.
+_MODELS = Loader([Loader.BUILTIN_DATA_PATH], include_default_search_paths=False)
 
 
 def built_environment(home: Path) -> dict[str, str]:
@@ -40,7 +43,9 @@ def loopback_client(service: Any, url: str) -> Any:
     defaults = botocore.session.Session.SESSION_VARIABLES
     unset: Any = {name: (None, None, spec[2], spec[3]) for name, spec in defaults.items()}
     unset["config_file"] = unset["credentials_file"] = (None, None, os.devnull, None)
-    return botocore.session.Session(unset).create_client(
+    session = botocore.session.Session(unset)
+    session.register_component("data_loader", _MODELS)
+    return session.create_client(
         service,
         region_name=REGION,
         endpoint_url=url,

@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from baton.local.functions import Function, FunctionError
 
-_IDLE_SECONDS = 0.25
+_IDLE_SECONDS = 0.5
 
 
 class QueueTrigger:
@@ -81,7 +81,7 @@ class StreamTrigger:
 
 @contextmanager
 def polling(poll: Callable[[], None], nudge: threading.Event | None = None) -> Iterator[None]:
-    """Call `poll` a few times a second, and at once whenever `nudge` is set."""
+    """Call `poll` twice a second, and at once whenever `nudge` is set."""
     wake, stopping = nudge or threading.Event(), threading.Event()
 
     def loop() -> None:
