@@ -69,7 +69,7 @@ def warm_turns(rig: Rig, directory: Path) -> dict[str, list[float]]:
 
 
 def cold_starts() -> dict[str, list[float]]:
-    """New processes in the built bundle, each with an empty /tmp."""
+    """New processes in the built bundle, each with an empty /tmp and no time spent on exiting."""
     seconds: dict[str, list[float]] = defaultdict(list)
     programs = {
         "Bare `import claude_agent_sdk`": ("worker", "import claude_agent_sdk"),
@@ -77,12 +77,12 @@ def cold_starts() -> dict[str, list[float]]:
         "Cold api: imports": ("api", "import lambdas.api.handler"),
     }
     bundles = {"worker": bundle("worker", NATIVE), "api": bundle("api", NATIVE)}
-    for _ in range(9):
+    for _ in range(RUNS):
         for name, (where, program) in programs.items():
             with tempfile.TemporaryDirectory() as empty:
-                command, environment = [sys.executable, "-SBc", program], {"TMPDIR": empty}
+                command = [sys.executable, "-SBc", f"{program}; import os; os._exit(0)"]
                 started = time.time()
-                subprocess.run(command, cwd=bundles[where], env=environment, check=True)
+                subprocess.run(command, cwd=bundles[where], env={"TMPDIR": empty}, check=True)
                 seconds[name].append(time.time() - started)
     return seconds
 

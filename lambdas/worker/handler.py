@@ -1,9 +1,13 @@
 """Entry point. The dispatcher invokes it with a `Job`."""
 
+import gc
+
 from lambdas.worker import executable
 
-# A cold start unpacks the CLI while it imports the SDK; each takes about a second.
+# A cold start unpacks the CLI while it imports the SDK; the two take about as long.
 executable.start_unpacking()
+# What the imports build lasts as long as the process, so looking for garbage in it is wasted time.
+gc.disable()
 
 import time
 from typing import Any
@@ -24,6 +28,8 @@ from store_adapter import (
 )
 
 AGENT = load_agent()
+gc.freeze()
+gc.enable()
 
 
 @logger.inject_lambda_context(clear_state=True, log_event=False)
