@@ -25,6 +25,7 @@ lint: .venv/installed
 bench: setup
 	$(BIN)/python -m benchmarks.store
 	$(BIN)/python -m benchmarks.turns
+	$(BIN)/python -m benchmarks.bill
 	$(BIN)/python -m benchmarks.soak
 
 openapi: .venv/installed

@@ -90,7 +90,7 @@ def main(seed: int, directory: Path) -> None:
             while session.info().unfinished_turns:
                 faults[fault := dice.choice(FAULTS)] += 1
                 interfere(rig, fault, dice, dice.choice(list(prompts)))
-                time.sleep(1.5)
+                time.sleep(0.5)
         audits = [audit(s, sent, directory / s.id) for s, sent in prompts.items()]
         crashes = sum(turn.failed_attempts for session in prompts for turn in session.turns())
     totals = {name: sum(each[name] for each in audits) for name in audits[0]}

@@ -71,17 +71,13 @@ class Bench:
         assert await self.cold(kind).load(key) == [e for t in turns for a in t for e in a]
         return figures._replace(peak_mb=await self._peak_mb(kind, key))
 
-    async def load(self, kind: str, turns: Recording, times: int) -> tuple[Figures, float]:
-        """One cold load of a session `times` as long as the recording, and its seconds of CPU.
-
-        MiniStack reads a whole partition for each page of it, so its own share of the wall time
-        grows with the square of the length.
-        """
+    async def load(self, kind: str, turns: Recording, times: int = 1) -> tuple[Figures, float]:
+        """One cold load of a session `times` as long as the recording, and its seconds of CPU."""
         key, store, runs = _new_key(), self.cold(kind, self._unmetered), []
         for number in range(times):
             for append in (append for turn in turns for append in turn):
                 await store.append(key, recording.copy(append, number))
-        for _ in range(5):
+        for _ in range(9):
             started, cpu = self._start(), time.process_time()
             await self.cold(kind).load(key)
             runs.append((self._stop(started), time.process_time() - cpu))
@@ -139,14 +135,23 @@ async def main(directory: Path, emulator: Emulator) -> Targets:
     targets.at_least("Times lower cost", theirs.usd / ours.usd, 2.8)
 
     eager = recorded["eager"]
-    loads = {(n, kind): await bench.load(kind, eager, n) for n in (1, 10) for kind in STORES}
-    own = {case: cpu + it.round_trips * LATENCY for case, (it, cpu) in loads.items()}
-    rows = ([f"{n}x", k, *it.cells(), f"{own[n, k]:.2f}"] for (n, k), (it, _) in loads.items())
-    table("One cold load", ["Length", *HEADINGS, "Seconds without the emulator"], rows)
-    short, long = loads[1, "Baton"][0], loads[10, "Baton"][0]
-    targets.at_most("Requests in a cold load", short.requests, 2)
-    targets.at_most("Load time at 10x, in times", own[10, "Baton"] / own[1, "Baton"], 12)
-    targets.at_most("Load memory at 10x, in times", long.peak_mb / short.peak_mb, 12)
+    sizes = {
+        "1x": (eager, 1),
+        "10x bytes": (recording.wider(eager, 10), 1),
+        "10x turns": (eager, 10),
+    }
+    loads = {(n, kind): await bench.load(kind, *sizes[n]) for n in sizes for kind in STORES}
+    rows = ([*case, *it.cells(), f"{cpu:.3f}"] for case, (it, cpu) in loads.items())
+    table("One cold load", ["Size", *HEADINGS, "CPU seconds"], rows)
+    (small, small_cpu), (wide, _), (long, long_cpu) = (loads[size, "Baton"] for size in sizes)
+    targets.at_most("Requests in a cold load", small.requests, 2)
+    targets.at_most("Load time at 10x bytes, in times", wide.seconds / small.seconds, 12)
+    # MiniStack reads a whole partition for each page of it, so its own share of the wall time
+    # grows with the square of the length. This is the time without that share.
+    own = (long_cpu + long.round_trips * LATENCY) / (small_cpu + small.round_trips * LATENCY)
+    targets.at_most("Load time at 10x turns, less the emulator's, in times", own, 12)
+    most_mb = max(wide.peak_mb, long.peak_mb)
+    targets.at_most("Load memory at 10x, in times", most_mb / small.peak_mb, 12)
     targets.at_most("Requests to list 200 sessions", await bench.requests_to_list(200, eager), 2)
     return targets
 

@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import sys
+import time
 from pathlib import Path
 
 HOME = Path(os.environ.get("RIG_DIRECTORY", ""))
@@ -18,7 +19,7 @@ FUNCTION = next(
 
 def _note(record):
     with (HOME / f"calls-{os.getpid()}.jsonl").open("a") as file:
-        caller = {"function": FUNCTION, "pid": os.getpid()}
+        caller = {"function": FUNCTION, "pid": os.getpid(), "at": time.time()}
         has_sdk = "claude_agent_sdk" in sys.modules
         file.write(json.dumps({**caller, "has_sdk": has_sdk, **record}) + "\n")
 
@@ -28,6 +29,8 @@ def _brief(value):
         return {name: _brief(each) for name, each in value.items()}
     if isinstance(value, list):
         return [_brief(each) for each in value]
+    if isinstance(value, bytes):
+        return "?" * min(len(value), 2**16)  # its size is of interest, up to what an item holds
     return value[:1200] if isinstance(value, str) else None
 
 
