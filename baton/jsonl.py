@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baton.errors import BatonError
-from lambdas.api.schemas import SUBAGENT_PATH, UUID
+from lambdas.api.schemas import SUBAGENT_PATH, UUID, not_json
 from lambdas.turns.entries import Entry
 from lambdas.turns.files import MAX_FILE_BYTES
 
@@ -73,7 +73,7 @@ def _lines(path: Path) -> list[Entry]:
 
 def _entry(text: bytes, where: str) -> Entry:
     try:
-        entry = json.loads(text.decode("utf-8-sig"))
+        entry = json.loads(text.decode("utf-8-sig"), parse_constant=not_json)
     except (ValueError, RecursionError) as error:
         cause = error.msg if isinstance(error, json.JSONDecodeError) else error
         raise BatonError(

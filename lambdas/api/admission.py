@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.auth.exceptions import AuthError
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 
 from lambdas.api.problems import ProblemError
-from lambdas.api.schemas import MAX_BODY_BYTES
+from lambdas.api.schemas import MAX_BODY_BYTES, not_json
 from lambdas.runtime.settings import Access, split
 from store_adapter.envelope import nests_deeper
 
@@ -61,7 +61,7 @@ def json_of(body: bytes, content_type: str = "") -> dict[str, Any]:
         raise ProblemError(415, "unsupported_media_type", "Send Content-Type: application/json.")
     too_deep = ProblemError(400, "body_too_deep", f"The JSON nests deeper than {MAX_DEPTH} levels.")
     try:
-        value = json.loads(body, parse_constant=_not_json)
+        value = json.loads(body, parse_constant=not_json)
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
@@ -71,10 +71,6 @@ def json_of(body: bytes, content_type: str = "") -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ProblemError(422, "invalid_request", "The body must be a JSON object.")
     return value
-
-
-def _not_json(constant: str) -> None:
-    raise ValueError(f"{constant} is not a JSON value")
 
 
 def _token(event: APIGatewayProxyEvent) -> str:

@@ -16,6 +16,11 @@ UUID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 SUBAGENT_PATH = r"^subagents(/[A-Za-z0-9_-][A-Za-z0-9_.-]{0,127}){1,8}$"
 
 
+def not_json(constant: str) -> None:
+    """For `json.loads`, which would accept NaN and Infinity."""
+    raise ValueError(f"{constant} is not a JSON value")
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise PydanticCustomError("blank", "Text should not be empty or blank")

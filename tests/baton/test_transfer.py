@@ -67,11 +67,12 @@ def test_a_file_as_people_save_it_imports_like_a_clean_one(rig, command, local, 
     assert list(stored) == [json.loads(line) for line in file.read_bytes().splitlines()]
 
 
+@pytest.mark.parametrize("ending", [b"", b', "cost": NaN}'], ids=["cut short", "NaN"])
 def test_a_torn_last_line_is_reported_by_number_and_nothing_is_imported(
-    rig, command, local, tmp_path
+    rig, command, local, tmp_path, ending
 ):
     text = local[1].read_bytes()
-    (tmp_path / "torn.jsonl").write_bytes(text[:-10])
+    (tmp_path / "torn.jsonl").write_bytes(text.rstrip()[:-1] + ending)
     done = command("import", "torn.jsonl", env={"BATON_TENANT": "torn"}, code=5)
     assert f"line {len(text.splitlines())} is torn" in done.stderr
     assert list(Client(rig.stack.url, tenant="torn").sessions()) == []
