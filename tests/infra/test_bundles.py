@@ -95,8 +95,9 @@ def sandbox():
         shutil.copytree(Path(sys.base_prefix, library), root / library, ignore=unused)
         (root / "bin").mkdir()
         shutil.copy(sys.executable, root / "bin/python")
-        for shared in Path(sys.base_prefix).glob("lib/libpython*.so*"):
-            shutil.copy(shared, root / "lib")
+        if sys.base_prefix != "/usr":  # it may have its own libpython, libssl and so on
+            for shared in Path(sys.base_prefix).glob("lib/*.so*"):
+                shutil.copy(shared, root / "lib", follow_symlinks=False)
         install = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable]
         pins = ["--constraints", ROOT / "requirements/dev.txt", "--link-mode", "copy"]
         subprocess.run([*install, *pins, "--target", root / "runtime", "awslambdaric"], check=True)
