@@ -122,7 +122,7 @@ def _install(name: Name, target: Target, directory: Path) -> None:
             digest = hashlib.file_digest(source, "sha256").hexdigest()[:12]
             source.seek(0)
             with (directory / f"claude-{digest}.zst").open("wb") as packed:
-                zstandard.ZstdCompressor(level=12, threads=-1).copy_stream(source, packed)
+                zstandard.ZstdCompressor(level=10, threads=-1).copy_stream(source, packed)
     for path in (cli, *(path for pattern in _UNUSED for path in directory.glob(pattern))):
         path.unlink()
     _compile([directory], directory, target)
