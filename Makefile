@@ -14,7 +14,7 @@ serve: .venv/installed
 	$(BIN)/baton serve $(ARGS)
 
 test: lint node_modules/installed
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -10,6 +10,11 @@ from tests.kit.world import World
 isolate()
 
 
+def pytest_collection_modifyitems(items):
+    """The store's short files go last, where they keep every process busy to the end."""
+    items.sort(key=lambda item: item.path.parent.name == "store_adapter")
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
