@@ -19,7 +19,7 @@ from tests.kit.rig import PATIENCE, eventually
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the bundles hold Linux binaries")
 @pytest.mark.timeout(600)
-def test_the_deployed_stack_holds_a_conversation(director, model_url, tmp_path):
+def test_the_deployed_stack_holds_a_conversation(director, model_url, tmp_path, monkeypatch):
     steps = re.findall(r"^npx cdk ([^#\n]+)", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert [step.split() for step in steps] == [["bootstrap"], ["deploy", "--all"]]
     model = {
@@ -46,7 +46,8 @@ def test_the_deployed_stack_holds_a_conversation(director, model_url, tmp_path):
             assert done.returncode == 0, done.stdout + done.stderr
 
         # The URL in the outputs is AWS's own. MiniStack serves the same API under a path.
-        api_id = re.search(r"ApiUrl = https://(\w+)\.", done.stderr)[1]
+        monkeypatch.setenv("AWS_ENDPOINT_URL_CLOUDFORMATION", emulator.url)
+        api_id = re.match(r"https://(\w+)\.execute-api\.", Client.for_stage("dev").url)[1]
         url = f"{emulator.url}/_aws/execute-api/{api_id}/live"
         session = Client(url, aws=boto3.Session()).create_session()
         first = director.plan(call("mcp__baton__count_words", text="one two three"), echo)

@@ -15,12 +15,13 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY")
 
 
 def isolate():
+    """`CI` goes too: tools such as the CDK CLI act on it, and a run must be the same anywhere."""
     home = Path(tempfile.mkdtemp(prefix="baton-home-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     kept = {
         name: value
         for name, value in os.environ.items()
-        if name.startswith(_FOR_INSTALLERS) or name.upper() in _PROXIES or name == "CI"
+        if name.startswith(_FOR_INSTALLERS) or name.upper() in _PROXIES
     }
     environment = built_environment(home)
     os.environ.clear()
