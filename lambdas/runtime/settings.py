@@ -50,6 +50,11 @@ class Limits(FromEnvironment):
     max_turn_cost_usd: float = Field(default=10, gt=0)
     max_session_cost_usd: float = Field(default=200, gt=0)
     max_workspace_mib: int = Field(default=512, ge=1, le=8192)
+    max_memory_mib: int = Field(default=8, ge=1, le=256)
+    # A rewind marks its turns in one transaction, which takes 100 actions.
+    max_snapshots: int = Field(default=50, ge=1, le=80)
+    max_throttled_seconds: float = Field(default=900, ge=0)
+    tenant_budget_usd: float | None = Field(default=None, ge=0)
 
     @property
     def dispatcher_timeout_seconds(self) -> int:
@@ -68,6 +73,7 @@ class Access(FromEnvironment):
     jwt_issuer: str | None = Field(default=None, pattern=r"^https://\S+$")
     jwt_audience: str | None = None
     jwt_tenant_claim: str = "sub"
+    jwt_operator_claim: str | None = Field(default=None, pattern=r"^\S+:.+$")
     cors_origins: str | None = None
 
     @model_validator(mode="after")
@@ -104,6 +110,17 @@ class Models(BaseModel):
             "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.haiku_model or haiku,
             "ANTHROPIC_DEFAULT_OPUS_MODEL": self.opus_model or opus,
         }
+
+
+class Agents(FromEnvironment):
+    """The definition's names, separated by commas, for the functions that never import it."""
+
+    agents: str = "default"
+
+    @property
+    def names(self) -> list[str]:
+        """The first is the default."""
+        return split(self.agents)
 
 
 class Storage(FromEnvironment):
