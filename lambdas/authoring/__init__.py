@@ -1,0 +1,6 @@
+"""What a definition imports. docs/agent.md shows each of these at work."""
+
+from lambdas.authoring.agent import Agent, DefinitionError
+from lambdas.authoring.context import Call, Context, SecretNotFoundError, current_call
+
+__all__ = ["Agent", "Call", "Context", "DefinitionError", "SecretNotFoundError", "current_call"]

@@ -1,0 +1,67 @@
+"""An agent: the SDK's options, and what Baton adds to them."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from claude_agent_sdk import ClaudeAgentOptions
+
+from lambdas.authoring.context import Context
+
+Predicate = Callable[[dict[str, Any]], object]
+
+
+class DefinitionError(Exception):
+    """A mistake in an agent's definition. The message says how to mend it."""
+
+
+@dataclass(frozen=True)
+class Agent:
+    options: ClaudeAgentOptions
+    """The prompt, model, tools, MCP servers, subagents, skills, hooks and output schema."""
+    needs_approval: Collection[str] | Mapping[str, bool | Predicate] = ()
+    """The tools whose calls wait for a person: full names, or patterns such as `mcp__shop__*`.
+
+    A name may map to a predicate of the call's input, which may be async. A false answer lets the
+    call run. A true one, or an exception, makes it wait.
+    """
+    approvers: Literal["anyone", "operator"] = "anyone"
+    """Who may decide a waiting call: any caller of the tenant, or only an operator."""
+    memory: Literal["user", "tenant"] | None = None
+    """Whose sessions with this agent share a memory."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.options, ClaudeAgentOptions):
+            raise DefinitionError(f"options must be ClaudeAgentOptions, not {kind(self.options)}.")
+        if self.approvers not in ("anyone", "operator"):
+            raise DefinitionError(f"approvers is 'anyone' or 'operator', not {self.approvers!r}.")
+        if self.memory not in ("user", "tenant", None):
+            raise DefinitionError(f"memory is 'user', 'tenant' or None, not {self.memory!r}.")
+        if not isinstance(self.needs_approval, Collection):
+            raise DefinitionError(
+                f"needs_approval must be a set or a mapping, not {kind(self.needs_approval)}."
+            )
+        for name, when in self._listed():
+            if not isinstance(name, str):
+                raise DefinitionError(f"needs_approval takes tools' names, not {kind(name)}.")
+            if not (isinstance(when, bool) or callable(when)):
+                raise DefinitionError(f"needs_approval[{name!r}] must be True or a predicate.")
+
+    @property
+    def gates(self) -> dict[str, Literal[True] | Predicate]:
+        """`needs_approval`, in one form."""
+        return {name: when for name, when in self._listed() if when is not False}
+
+    def _listed(self) -> list[tuple[str, bool | Predicate]]:
+        listed = self.needs_approval
+        if isinstance(listed, Mapping):
+            return list(listed.items())
+        # A string is a collection too, of letters that name no tool.
+        return [(name, True) for name in ([listed] if isinstance(listed, str) else listed)]
+
+
+Factory = Callable[[Context], Agent | Awaitable[Agent]]
+
+
+def kind(value: object) -> str:
+    return type(value).__name__

@@ -1,0 +1,83 @@
+"""Whom an agent is working for, and which call a tool is serving."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+class SecretNotFoundError(LookupError):
+    """Neither the tenant nor the deployment has a secret of that name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """The facts of one turn. They come from the API's caller: the model can change none of them."""
+
+    tenant: str
+    """The customer whose data this is, as the caller spelled it."""
+    user: str | None
+    """Whom the session is for: the token's `sub` under JWT auth, the caller's word under IAM."""
+    agent: str
+    """This agent's name in `AGENTS`."""
+    metadata: Mapping[str, Any]
+    """What the caller attached to the session. Under JWT auth that is the user: do not trust it."""
+    session_id: str
+    turn_id: str
+    workspace: Path
+    """The working directory. Its files are in place for tools, but not yet for a factory."""
+    memory_dir: Path
+    """The agent's memory. It is restored and saved only for an agent that sets `memory`."""
+    read_secret: Callable[[str], str | None] = field(
+        default=lambda _name: None, repr=False, compare=False
+    )
+    """Where `secret` looks. In a test of your own, pass a dictionary's `get`."""
+
+    def secret(self, name: str) -> str:
+        """The tenant's secret of that name, or else the deployment's. May make a request."""
+        value = self.read_secret(name)
+        if value is None:
+            raise SecretNotFoundError(
+                f"Neither this tenant nor the deployment has a secret named {name!r}."
+            )
+        return value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """One call of a tool."""
+
+    id: str
+    """The `tool_use_id` that events and approvals show."""
+    idempotency_key: str
+    """Pass this to whatever the tool changes, so that the change happens once.
+
+    When a crash cuts a call off and the model makes it again, the key is the same. When the model
+    has seen the result and makes the same call on purpose, the key is new.
+    """
+    context: Context
+
+
+_CURRENT: ContextVar[Call] = ContextVar("baton_call")
+
+
+def current_call() -> Call:
+    """The call that this tool, or this `needs_approval` predicate, is serving."""
+    try:
+        return _CURRENT.get()
+    except LookupError:
+        raise RuntimeError(
+            "current_call() works only inside a tool or a needs_approval predicate."
+        ) from None
+
+
+@contextmanager
+def serving(call: Call) -> Iterator[None]:
+    """Make `call` current in this task, and in the tasks and `to_thread` calls that it starts."""
+    token = _CURRENT.set(call)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)

@@ -1,0 +1,100 @@
+"""Finding a definition, and reading its agents."""
+
+import importlib
+import importlib.util
+import inspect
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+
+from anyio.to_thread import run_sync
+
+from lambdas.authoring.agent import Agent, DefinitionError, Factory, kind
+from lambdas.authoring.context import Context
+
+Agents = dict[str, Agent | Factory]
+
+# A name goes into routes, keys and a list that commas separate.
+_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+
+
+def load(module_name: str) -> Agents:
+    """The agents of a module, a `.py` file or a package. The first is the default."""
+    module = _imported(module_name)
+    if hasattr(module, "AGENTS"):
+        if hasattr(module, "NEEDS_APPROVAL") and not _gates_in_use(module):
+            raise DefinitionError(
+                "NEEDS_APPROVAL gates nothing beside AGENTS. Pass it to Agent as needs_approval."
+            )
+        return _checked(module.AGENTS)
+    if not hasattr(module, "OPTIONS"):
+        raise DefinitionError(f"{module_name} defines neither AGENTS nor OPTIONS.")
+    if not hasattr(module, "NEEDS_APPROVAL"):
+        raise DefinitionError(
+            f"{module_name} defines OPTIONS without NEEDS_APPROVAL. If no tool needs approval,"
+            " write NEEDS_APPROVAL = set()."
+        )
+    return {"default": Agent(module.OPTIONS, module.NEEDS_APPROVAL)}
+
+
+async def made(entry: Agent | Factory, context: Context) -> Agent:
+    """A factory may block, on a secret for one, so it starts in a thread."""
+    if isinstance(entry, Agent):
+        return entry
+    agent: object = await run_sync(entry, context, abandon_on_cancel=True)
+    if inspect.isawaitable(agent):
+        agent = await agent
+    if not isinstance(agent, Agent):
+        raise DefinitionError(f"A factory must return an Agent, not {kind(agent)}.")
+    return agent
+
+
+def _checked(agents: object) -> Agents:
+    if not isinstance(agents, Mapping) or not agents:
+        raise DefinitionError("AGENTS must map at least one name to an Agent or a factory.")
+    for name, entry in agents.items():
+        if not (isinstance(name, str) and re.fullmatch(_NAME, name)):
+            raise DefinitionError(
+                f"{name!r} cannot name an agent. Use up to 64 letters, digits, '-', '_' and '.'."
+            )
+        if not (isinstance(entry, Agent) or callable(entry)):
+            raise DefinitionError(
+                f"AGENTS[{name!r}] must be an Agent or a function that returns one,"
+                f" not {kind(entry)}."
+            )
+    return dict(agents)
+
+
+def _gates_in_use(module: ModuleType) -> bool:
+    """A definition half moved to AGENTS could leave its gates behind. A factory's are unseen."""
+    entries = _checked(module.AGENTS).values()
+    return not module.NEEDS_APPROVAL or any(
+        not isinstance(entry, Agent) or entry.gates for entry in entries
+    )
+
+
+def _imported(name: str) -> ModuleType:
+    is_path = name.endswith(".py") or "/" in name
+    module = _from_path(Path(name).resolve()) if is_path else importlib.import_module(name)
+    is_bare_package = hasattr(module, "__path__") and not {"AGENTS", "OPTIONS"} & set(vars(module))
+    if is_bare_package and importlib.util.find_spec(inner := f"{module.__name__}.definition"):
+        return importlib.import_module(inner)
+    return module
+
+
+def _from_path(path: Path) -> ModuleType:
+    """Imported as a member of its package, if it has one, so that its own imports work."""
+    if path.is_dir() and not (path / "__init__.py").exists():
+        path /= "definition.py"
+    if not path.exists():
+        raise DefinitionError(f"There is no definition at {path}.")
+    root = next(each for each in path.parents if not (each / "__init__.py").exists())
+    if str(root) not in sys.path:
+        sys.path.insert(0, str(root))
+    name = ".".join(path.relative_to(root).with_suffix("").parts)
+    module = importlib.import_module(name)
+    if not Path(module.__file__ or "").resolve().is_relative_to(path):
+        raise DefinitionError(f"Python has another module named {name!r}. Rename {path}.")
+    return module

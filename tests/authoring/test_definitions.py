@@ -1,0 +1,161 @@
+"""A definition loads, or says what is wrong with it. No gate is lost to a typo."""
+
+import json
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from claude_agent_sdk import ClaudeAgentOptions, create_sdk_mcp_server, tool
+
+from lambdas.authoring import Agent, Context, DefinitionError, SecretNotFoundError, current_call
+from lambdas.authoring.check import check
+from lambdas.authoring.loading import load, made
+from lambdas.authoring.names import covers, own_tools, require_real
+from tests.kit.isolation import ROOT
+
+pytestmark = pytest.mark.anyio
+
+HEAD = (
+    "from claude_agent_sdk import ClaudeAgentOptions\n"
+    "from lambdas.authoring import Agent\n"
+    "options = ClaudeAgentOptions()\n"
+)
+CONTEXT = Context(
+    tenant="acme",
+    user="ada",
+    agent="a",
+    metadata={},
+    session_id="s",
+    turn_id="t",
+    workspace=Path("w"),
+    memory_dir=Path("m"),
+    read_secret={"token": "hush"}.get,
+)
+
+
+@tool("refund", "Refund.", {"amount": float})
+async def refund(_arguments):
+    return {"content": []}
+
+
+SHOP = ClaudeAgentOptions(
+    tools=["Read"],
+    mcp_servers={
+        "shop": create_sdk_mcp_server("shop", tools=[refund]),
+        "far.away": {"type": "stdio", "command": "false"},
+    },
+)
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def written(source, name=None):
+        path = tmp_path / (name or f"m{secrets.token_hex(4)}.py")
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(HEAD + source)
+        return str(path)
+
+    return written
+
+
+async def verify(needs_approval):
+    agent = Agent(SHOP, needs_approval)
+    require_real(agent, *await own_tools(SHOP))
+    return agent
+
+
+@pytest.mark.parametrize(
+    ("listed", "meant"),
+    [
+        ("Bash", "Bash"),
+        ({"Task"}, "Agent"),
+        ({"mcp__shop__*"}, "mcp__shop__refund"),
+        ({"mcp__shop"}, "mcp__shop__refund"),
+        ({"mcp__*"}, "mcp__shop__refund"),
+        ({"mcp__shop__refund": lambda _input: True}, "mcp__shop__refund"),
+        ({"mcp__far_away__anything"}, "mcp__far_away__anything"),
+    ],
+)
+async def test_a_gate_covers_what_was_meant_and_no_more(listed, meant):
+    [pattern] = (await verify(listed)).gates
+    assert covers(pattern, meant)
+    assert not covers(pattern, "Read")
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [
+        ("refund", "mcp__shop__refund"),
+        ("mcp__shop__refnud", "mcp__shop__refund"),
+        ("mcp__store__refund", "mcp__shop__refund"),
+        ("mcp__far.away__send", "mcp__far_away__send"),
+        ("bash", "Bash"),
+        ("Bash(touch:*)", "Bash"),
+    ],
+)
+async def test_a_gate_that_covers_nothing_is_refused_with_the_nearest_real_name(name, nearest):
+    with pytest.raises(DefinitionError, match=f"'{nearest}'"):
+        await verify({name})
+
+
+def test_release_ones_names_define_the_agent_called_default(write):
+    agents = load(write("OPTIONS = options\nNEEDS_APPROVAL = {'Bash'}"))
+    assert {name: agent.gates for name, agent in agents.items()} == {"default": {"Bash": True}}
+
+
+def test_a_package_is_found_by_its_directory_and_may_import_from_itself(write, tmp_path):
+    write("", "copilot/__init__.py")
+    write("NAME = 'support'", "copilot/words.py")
+    write("from .words import NAME\nAGENTS = {NAME: Agent(options)}", "copilot/definition.py")
+    assert list(load(str(tmp_path / "copilot"))) == list(load("copilot")) == ["support"]
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"),
+    [
+        ("", "neither AGENTS nor OPTIONS"),
+        ("OPTIONS = options", "without NEEDS_APPROVAL"),
+        ("AGENTS = {}", "at least one"),
+        ("AGENTS = {'a,b': Agent(options)}", "cannot name an agent"),
+        ("AGENTS = {'a': options}", "not ClaudeAgentOptions"),
+        ("AGENTS = {'a': Agent(options, approvers='operators')}", "'anyone' or 'operator'"),
+        ("AGENTS = {'a': Agent(options, {'Bash': 'yes'})}", "True or a predicate"),
+        ("AGENTS = {'a': Agent(options)}\nNEEDS_APPROVAL = {'Bash'}", "gates nothing"),
+        ("AGENTS = {'a': Agent(options, {'Bsah'})}", "The agent 'a'.*'Bash'"),
+    ],
+)
+async def test_a_mistake_is_named(write, source, complaint):
+    with pytest.raises(DefinitionError, match=complaint):
+        await check(write(source))
+
+
+async def test_a_factory_may_be_async_and_must_return_an_agent():
+    async def factory(context):
+        return Agent(ClaudeAgentOptions(system_prompt=context.secret("token")))
+
+    assert (await made(factory, CONTEXT)).options.system_prompt == "hush"
+    with pytest.raises(DefinitionError, match="not NoneType"):
+        await made(lambda _context: None, CONTEXT)
+    with pytest.raises(SecretNotFoundError, match="'other'"):
+        await made(lambda context: context.secret("other"), CONTEXT)
+
+
+def test_there_is_no_current_call_outside_a_tool():
+    with pytest.raises(RuntimeError, match="only inside a tool"):
+        current_call()
+
+
+def test_the_command_prints_only_the_names_or_fails_with_the_traceback(write):
+    def run(source):
+        command = [sys.executable, "-m", "lambdas.authoring.check", write(source)]
+        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+    good = run("print('noise')\nAGENTS = {'b': lambda context: None, 'a': Agent(options)}")
+    assert (good.returncode, json.loads(good.stdout)) == (0, ["b", "a"])
+    bad = run("1 / 0")
+    assert (bad.returncode, bad.stdout) == (1, "")
+    assert "line 4, in <module>" in bad.stderr
