@@ -1,5 +1,11 @@
 """A Claude Agent SDK `SessionStore` on DynamoDB and S3. See README.md in this folder."""
 
+from ._aws.backend import CLIENT_CONFIG, attempts, explained, settled
+from ._aws.envelope import MAX_BYTES, nests_deeper
+from ._sessions.listing import SessionInfo, SessionPage
+from ._sessions.sweep import SweepReport
+from ._transcripts.views import Cache
+from .blocking import BlockingStore, SessionHandle
 from .errors import (
     ConfigurationError,
     CorruptSessionError,
@@ -13,26 +19,33 @@ from .errors import (
     UnsavedTranscriptError,
     UnsupportedFormatError,
 )
-from .listing import SessionInfo, SessionPage
-from .records import Delete, Put, Record, Records
+from .keys import encode, random_id
+from .records import Change, Delete, Join, Leave, Put, Record, Records
 from .schema import create_resources
 from .session import Session
 from .store import DynamoDBSessionStore
-from .sweep import SweepReport
 
 __all__ = [
+    "CLIENT_CONFIG",
+    "MAX_BYTES",
+    "BlockingStore",
+    "Cache",
+    "Change",
     "ConfigurationError",
     "CorruptSessionError",
     "Delete",
     "DynamoDBSessionStore",
     "InvalidInputError",
+    "Join",
     "LeaseLostError",
+    "Leave",
     "Put",
     "Record",
     "RecordConflictError",
     "Records",
     "Session",
     "SessionBusyError",
+    "SessionHandle",
     "SessionInfo",
     "SessionNotFoundError",
     "SessionPage",
@@ -41,5 +54,11 @@ __all__ = [
     "SweepReport",
     "UnsavedTranscriptError",
     "UnsupportedFormatError",
+    "attempts",
     "create_resources",
+    "encode",
+    "explained",
+    "nests_deeper",
+    "random_id",
+    "settled",
 ]

@@ -1,14 +1,17 @@
 """A Lambda handler for the table's stream and for a daily schedule."""
 
+import math
 import os
-import random
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from . import sweep
-from .backend import Backend, default_client
+from ._aws.backend import Backend, default_client
+from ._sessions import sweep
 from .keys import PART, Address
+
+# Enough to finish a step of the sweep and note the place.
+_RESERVE_MS = 120_000
 
 
 def handler(event: dict[str, Any], context: object = None) -> dict[str, int]:
@@ -22,13 +25,9 @@ def handler(event: dict[str, Any], context: object = None) -> dict[str, int]:
     if "Records" in event:
         removed = set(_removed_heads(event["Records"]))
         return {"purged": sum(sweep.purge_remains(backend, each) for each in removed), "skipped": 0}
-    namespaces = list(sweep.namespaces(backend))
-    random.shuffle(namespaces)  # so that a run that times out does not always starve the same ones
-    reports = [sweep.sweep(backend, namespace) for namespace in namespaces]
-    return {
-        "purged": sum(report.purged_generations for report in reports),
-        "skipped": sum(len(report.skipped) for report in reports),
-    }
+    left = getattr(context, "get_remaining_time_in_millis", lambda: math.inf)
+    report = sweep.sweep_all(backend, lambda: left() < _RESERVE_MS)
+    return {"purged": report.purged_generations, "skipped": len(report.skipped)}
 
 
 def _removed_heads(records: list[dict[str, Any]]) -> Iterator[Address]:

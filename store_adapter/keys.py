@@ -15,6 +15,7 @@ OBJECT_ID = rf"[0-9]{{1,12}}-{RANDOM_ID}"
 MAIN_LOG = "main"
 SUBPATH_PREFIX = "s/"
 RECORD_PREFIX = "r/"
+GROUP_PREFIX = "g/"
 
 Key = dict[str, str]
 
@@ -46,6 +47,10 @@ def object_created_at(object_id: str) -> int:
     return int(object_id.partition("-")[0])
 
 
+def is_uuid(text: str) -> bool:
+    return bool(re.fullmatch(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text))
+
+
 def checked(pattern: str, value: str, what: str) -> str:
     """Anyone with a tenant's credentials can write records: never build a key from one on trust."""
     if not re.fullmatch(pattern, value):
@@ -55,6 +60,10 @@ def checked(pattern: str, value: str, what: str) -> str:
 
 def project_partition(namespace: str, project: str) -> str:
     return f"{namespace}/{project}"
+
+
+def group_partition(namespace: str, project: str, group: str) -> str:
+    return f"{project_partition(namespace, project)}/#{group}"
 
 
 def marker_partition(namespace: str) -> str:
@@ -109,6 +118,14 @@ class Generation:
 
     def object_key(self, object_id: str) -> str:
         return self.prefix + checked(OBJECT_ID, object_id, "object pointer")
+
+    def member_key(self, group: str) -> Key:
+        """Its place in a group's listing. `group` is encoded."""
+        address = self.address
+        return {
+            "pk": group_partition(address.namespace, address.project, group),
+            "sk": f"{address.session}/{self.id}",
+        }
 
     def marker_key(self, deleted_log: str = "") -> Key:
         """A marker outlives what it names until that is purged, so remains can always be found."""

@@ -1,22 +1,33 @@
 """Records of your own, stored with a session: fenced, expired and deleted along with it."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from . import items
-from .backend import Backend
-from .envelope import MAX_BYTES, seal, to_json, unseal
+from ._aws import items
+from ._aws.backend import Backend
+from ._aws.envelope import MAX_BYTES, seal, to_json, unseal
+from ._aws.items import Action, Item, attribute
+from ._sessions.heads import Fence
 from .errors import InvalidInputError, RecordConflictError
-from .heads import Fence
-from .items import Action, Item, attribute
-from .keys import OBJECT_ID, RECORD_PREFIX, Key, checked, new_object_id, random_id
+from .keys import (
+    GROUP_PREFIX,
+    OBJECT_ID,
+    RECORD_PREFIX,
+    Generation,
+    Key,
+    checked,
+    encode,
+    new_object_id,
+    random_id,
+)
 
 # A transaction takes 100 actions and 4 MB. Two actions are kept for the head and the marker.
 MAX_CHANGES = 98
 INLINE_LIMIT = 32 * 1024
 MAX_NAME_BYTES = 1000
+MAX_ATTACHMENTS = 10_000
 
 ANY = "*"
 
@@ -27,16 +38,38 @@ class Record:
     value: Any
     revision: str
     attachment: str | None
+    attachments: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, backend: Backend, generation: Generation, item: Item) -> Self:
+        one = attribute(items.require_format(item), "attachment", str, "")
+        more = attribute(item, "attachments", str, "").split()
+        return cls(
+            name=item["sk"].removeprefix(RECORD_PREFIX),
+            value=unseal(backend, generation, item, "value"),
+            revision=attribute(item, "rev", str),
+            attachment=checked(OBJECT_ID, one, "object pointer") if one else None,
+            attachments=tuple(checked(OBJECT_ID, each, "object pointer") for each in more),
+        )
 
 
 @dataclass(frozen=True)
 class Put:
-    """Store JSON under `name`. `expect` is the revision it must have now; None means absent."""
+    """Store JSON under `name`.
+
+    Attributes:
+        expect: The revision that it must have now; None means absent.
+        attachment: An object that the record keeps from the sweep.
+        attachments: More such objects.
+        format: 2 makes an adapter that knows only format 1 refuse the record.
+    """
 
     name: str
     value: Any
     expect: str | None = ANY
     attachment: str | None = None
+    attachments: Sequence[str] = ()
+    format: int = items.FIRST_FORMAT
 
 
 @dataclass(frozen=True)
@@ -45,7 +78,19 @@ class Delete:
     expect: str = ANY
 
 
-Change = Put | Delete
+@dataclass(frozen=True)
+class Join:
+    """Put the session at the top of a group, which `recent` can list. It counts as two changes."""
+
+    group: str
+
+
+@dataclass(frozen=True)
+class Leave:
+    group: str
+
+
+Change = Put | Delete | Join | Leave
 
 
 class Records:
@@ -58,38 +103,77 @@ class Records:
         self.fence = fence
         self._generation = fence.generation
         self._lock = lock or threading.RLock()
+        self._amended: dict[str, str] = {}
 
-    def get(self, name: str) -> Record | None:
-        item = self.backend.get(self._key(name))
+    @property
+    def generation(self) -> str:
+        """16 hex digits that tell this life of the session from any other."""
+        return self._generation.id
+
+    def verify(self) -> None:
+        """Raise unless the session still exists and the lease, if there is one, is still ours."""
+        self.fence.verify(self.backend)
+
+    def get(self, name: str, *, consistent: bool = True) -> Record | None:
+        """A read that need not be `consistent` costs half, and may be a moment behind."""
+        item = self.backend.get(self._key(name), consistent=consistent)
         return None if item is None else self._parse(item)
 
+    def get_many(self, names: Iterable[str]) -> dict[str, Record]:
+        """Those of `names` that exist, in one request for each hundred."""
+        found = map(self._parse, self.backend.get_many(map(self._key, dict.fromkeys(names))))
+        return {record.name: record for record in found}
+
     def scan(
-        self, prefix: str, *, after: str | None = None, page_size: int = 1000
+        self, prefix: str, *, after: str | None = None, page_size: int = 1000, reverse: bool = False
     ) -> Iterator[Record]:
         """The records whose names start with `prefix`, in order, fetched as they are consumed."""
-        start = {"ExclusiveStartKey": items.to_wire(self._key(after))} if after else {}
+        options: Item = {"Limit": page_size, "ScanIndexForward": not reverse}
+        if after:
+            options["ExclusiveStartKey"] = items.to_wire(self._key(after))
         key = self._key(prefix)
-        found = self.backend.query(key["pk"], key["sk"], only=(), Limit=page_size, **start)
-        return map(self._parse, found)
+        return map(self._parse, self.backend.query(key["pk"], key["sk"], **options))
 
-    def commit(self, *changes: Change) -> str:
-        """Apply all of `changes` or none, and return the revision that they now have."""
-        revision = random_id()
-        actions = self.actions(changes, revision)
+    def commit(self, *changes: Change, also: Sequence[Action] = ()) -> str:
+        """Apply all of `changes` or none, and return the revision that they now have.
+
+        `also` adds `TransactWriteItems` actions of your own, on items outside the session.
+        """
         with self._lock:
-            if self.backend.transact(self.fence.touch(self.backend), *actions):
-                return revision
-        self.fence.verify(self.backend)
-        # If a reply was lost, it was our own first try that failed the second one's conditions.
-        stored = self.backend.get_many(self._key(change.name) for change in changes)
-        if any(item.get("rev") == revision for item in stored):
-            return revision
-        raise RecordConflictError("A record changed since it was read. Read it and commit again.")
+            return self._write(changes, [self.fence.touch(self.backend), *also])
 
-    def actions(self, changes: tuple[Change, ...], revision: str) -> list[Action]:
-        if len(changes) > MAX_CHANGES or len({each.name for each in changes}) < len(changes):
+    def amend(self, live: Put, *changes: Change, also: Sequence[Action] = ()) -> str:
+        """`commit`, for a record that a lease holder changes often, at a quarter of the price.
+
+        While `live` is as this holder last left it, its revision stands in for the head's check
+        of the lease. So whoever takes the session over must begin by changing that record.
+        """
+        ours = live.expect is not None and self._amended.pop(live.name, None) == live.expect
+        if ours and self.fence.lease_until > self.backend.now_ms():
+            revision = self._write((live, *changes), also)
+        else:
+            revision = self.commit(live, *changes, also=also)
+        self._amended[live.name] = revision
+        return revision
+
+    def relist(self, group: str) -> None:
+        """Move the session to the top of a group that it is in."""
+        key, now = self._generation.member_key(encode(group)), self.backend.now_ms()
+        self.backend.write(items.update(key, {"listed_at": now}, "attribute_exists(#pk)"))
+
+    def actions(self, changes: Sequence[Change], revision: str) -> list[Action]:
+        actions = [each for change in changes for each in self._actions(change, revision)]
+        bodies = (body for action in actions for body in action.values())
+        keys = {str([(it.get("Key") or it["Item"])[k] for k in ("pk", "sk")]) for it in bodies}
+        if len(actions) > MAX_CHANGES or len(keys) < len(actions):
             raise InvalidInputError(f"A commit may change up to {MAX_CHANGES} records, once each.")
-        return [self._action(change, revision) for change in changes]
+        return actions
+
+    def landed(self, changes: Sequence[Change], revision: str) -> bool:
+        """If a reply was lost, it was our own first try that failed the second one's conditions."""
+        names = (change.name for change in changes if isinstance(change, Put))
+        stored = self.backend.get_many(map(self._key, names))
+        return any(item.get("rev") == revision for item in stored)
 
     def attach(self, body: bytes) -> str:
         """Upload bytes for a `Put` to name. After an hour, `sweep` removes any that none names."""
@@ -99,19 +183,63 @@ class Records:
         self.backend.put_object(self._generation.object_key(attachment), body)
         return attachment
 
-    def read_attachment(self, attachment: str) -> bytes:
-        return self.backend.get_object(self._generation.object_key(attachment), MAX_BYTES)
+    def copy_attachment(self, source: "Records", attachment: str) -> str:
+        """Like `attach`, for the bytes of another session's attachment, which stay inside S3."""
+        copy = new_object_id(self.backend.clock())
+        origin = source._generation.object_key(attachment)
+        self.backend.copy_object(origin, self._generation.object_key(copy))
+        return copy
 
-    def _action(self, change: Change, revision: str) -> Action:
-        key = self._key(change.name)
+    def read_attachment(self, attachment: str, *, start: int = 0, size: int | None = None) -> bytes:
+        """With `size`, that many bytes from `start`."""
+        key = self._generation.object_key(attachment)
+        span = None if size is None else range(start, start + size)
+        return b"" if size == 0 else self.backend.get_object(key, MAX_BYTES, span)
+
+    def attachment_url(self, attachment: str, seconds: int, **overrides: str) -> str:
+        """A presigned download. `overrides` are S3's, such as `ResponseContentType`."""
+        key = self._generation.object_key(attachment)
+        return self.backend.presign("get_object", key, seconds, **overrides)
+
+    def _write(self, changes: Sequence[Change], others: Sequence[Action]) -> str:
+        revision = random_id()
+        actions = [*others, *self.actions(changes, revision)]
+        alone = len(actions) == 1
+        if self.backend.write(*actions) is not None if alone else self.backend.transact(*actions):
+            return revision
+        self.verify()
+        if self.landed(changes, revision):
+            return revision
+        raise RecordConflictError("A record changed since it was read. Read it and commit again.")
+
+    def _actions(self, change: Change, revision: str) -> list[Action]:
         absent, unchanged = "attribute_not_exists(#pk)", "#rev = :rev"
-        if isinstance(change, Delete):
-            condition = "" if change.expect == ANY else f"{absent} OR {unchanged}"
-            return items.delete(key, condition, rev=change.expect)
-        value = seal(self.backend, self._generation, to_json(change.value), INLINE_LIMIT)
-        item = {**key, "rev": revision, "value": value, "attachment": change.attachment}
-        condition = {ANY: "", None: absent}.get(change.expect, unchanged)
-        return items.put(item, condition, rev=change.expect)
+        match change:
+            case Put():
+                item = {**self._key(change.name), "rev": revision, **self._content(change)}
+                condition = {ANY: "", None: absent}.get(change.expect, unchanged)
+                return [items.put(item, condition, rev=change.expect)]
+            case Delete():
+                condition = "" if change.expect == ANY else f"{absent} OR {unchanged}"
+                return [items.delete(self._key(change.name), condition, rev=change.expect)]
+        # The session's own partition names its groups, so that a purge finds them.
+        group = encode(change.group)
+        member, own = self._generation.member_key(group), self._generation.key(GROUP_PREFIX + group)
+        if isinstance(change, Leave):
+            return [items.delete(member), items.delete(own)]
+        listed = {**member, "listed_at": self.backend.now_ms(), "v": 2}
+        return [items.put(listed), items.put({**own, "v": 2})]
+
+    def _content(self, put: Put) -> Item:
+        if len(put.attachments) > MAX_ATTACHMENTS:
+            raise InvalidInputError(f"A record may name {MAX_ATTACHMENTS:,} attachments at most.")
+        return {
+            "value": seal(self.backend, self._generation, to_json(put.value), INLINE_LIMIT),
+            "attachment": put.attachment,
+            "attachments": " ".join(put.attachments) or None,
+            # Format 1's sweep would take such attachments for strays.
+            "v": 2 if put.attachments else put.format,
+        }
 
     def _key(self, name: str) -> Key:
         encoded = name.encode(errors="ignore")
@@ -120,10 +248,4 @@ class Records:
         return self._generation.key(RECORD_PREFIX + name)
 
     def _parse(self, item: Item) -> Record:
-        attachment = attribute(items.require_format(item), "attachment", str, "")
-        return Record(
-            name=item["sk"].removeprefix(RECORD_PREFIX),
-            value=unseal(self.backend, self._generation, item, "value"),
-            revision=attribute(item, "rev", str),
-            attachment=checked(OBJECT_ID, attachment, "object pointer") if attachment else None,
-        )
+        return Record.parse(self.backend, self._generation, item)

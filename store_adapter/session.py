@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-import uuid
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from anyio.to_thread import run_sync
 
-from . import leases
-from .batches import Entry
+from ._sessions import heads, leases, sweep
+from ._sessions.heads import Fence, Head
+from ._transcripts.batches import Entry
+from ._transcripts.mirror import LeasedStore
+from ._transcripts.views import Transcript
 from .errors import InvalidInputError, SessionStoreError
-from .heads import Fence, Head
-from .mirror import LeasedStore
+from .keys import is_uuid
 from .records import Records
-from .views import Transcript
 
 if TYPE_CHECKING:
     from claude_agent_sdk import ClaudeAgentOptions
@@ -40,16 +40,23 @@ class Session:
     """
 
     def __init__(
-        self, store: DynamoDBSessionStore, main: Transcript, head: Head, history: list[Entry]
+        self,
+        store: DynamoDBSessionStore,
+        main: Transcript,
+        head: Head,
+        history: list[Entry],
+        created: bool = False,
     ) -> None:
-        self._fence = Fence(head.generation, head.lease)
+        self._fence = Fence.of_holder(head)
+        self._created = created
+        self._refused = False
         self._backend = store.backend
         self._project_key = str(store.project_key)
         self._config_dirs: list[str] = []
         self.session_id = main.session_id
         self.token = str(head.lease)
         self.history = history
-        self.store = LeasedStore(store, main, self._fence, head, history)
+        self.store = LeasedStore(store, main, head, history)
         self.records = Records(
             store.backend, self._fence, store.transcripts.views.lock(main.address)
         )
@@ -90,10 +97,18 @@ class Session:
                 await run_sync(leases.revoke, replace(self._backend, retry_for=0), self._fence)
             raise
         else:
-            await run_sync(leases.release, self._backend, self._fence)
+            await run_sync(self._release)
         finally:
             for directory in self._config_dirs:
                 await run_sync(shutil.rmtree, directory, True)
+
+    def _release(self) -> None:
+        """A session that began only to have its id refused does not stay behind."""
+        generation = self._fence.generation
+        leases.release(self._backend, self._fence)
+        if self._created and self._refused and not any(self._backend.query(generation.prefix)):
+            heads.remove(self._backend, generation)
+            sweep.purge_remains(self._backend, generation.address)
 
     def _refuse_unfenced(self, options: ClaudeAgentOptions) -> None:
         for name in ("continue_conversation", "fork_session"):
@@ -103,7 +118,8 @@ class Session:
                 )
         if {options.resume, options.session_id} - {None, self.session_id}:
             raise InvalidInputError("Leave resume and session_id unset: the session chooses them.")
-        with suppress(ValueError):
-            if str(uuid.UUID(self.session_id)) == self.session_id.lower():
-                return
-        raise InvalidInputError(f"The CLI needs a UUID as the session id, not {self.session_id!r}.")
+        if not is_uuid(self.session_id):
+            self._refused = True
+            raise InvalidInputError(
+                f"The CLI needs a UUID as the session id, not {self.session_id!r}."
+            )

@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING, Any, cast
 import anyio
 from anyio.to_thread import run_sync
 
-from . import leases, listing, sweep
-from .backend import Backend, default_client, explained, settled
-from .batches import Batch, Entry
+from ._aws.backend import Backend, default_client, explained, settled
+from ._sessions import leases, listing, sweep
+from ._sessions.heads import Fence, Head
+from ._transcripts.batches import Batch, Entry
+from ._transcripts.transcripts import Transcripts
+from ._transcripts.views import MAX_VIEWS, Cache, Transcript
+from .blocking import BlockingStore
 from .errors import InvalidInputError, SessionStoreError, StoreUnavailableError
-from .heads import Fence, Head
 from .keys import Address, encode, random_id
 from .session import Session
-from .transcripts import Transcripts
-from .views import MAX_VIEWS, Transcript
 
 if TYPE_CHECKING:
     from claude_agent_sdk import (
@@ -49,6 +50,7 @@ class DynamoDBSessionStore:
         s3_client: A boto3 low-level client.
         clock: Returns epoch seconds.
         retry_for: How long one request is retried through throttling, conflicts and outages.
+        cache: Shares what is remembered of transcripts with other stores on the same table.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class DynamoDBSessionStore:
         s3_client: S3Client | None = None,
         clock: Callable[[], float] = time.time,
         retry_for: timedelta = timedelta(seconds=10),
+        cache: Cache | None = None,
     ) -> None:
         if ttl is not None and ttl <= timedelta():
             raise InvalidInputError("ttl must be positive, or None to keep sessions for ever.")
@@ -77,9 +80,16 @@ class DynamoDBSessionStore:
             )
         self.namespace = namespace
         self.project_key = project_key
-        self.transcripts = Transcripts(self.backend)
+        self.transcripts = Transcripts(self.backend, cache or Cache())
         self._namespace = encode(namespace)
         self._in_doubt: OrderedDict[tuple[Transcript, int, str], str] = OrderedDict()
+
+    @property
+    def blocking(self) -> BlockingStore:
+        """The same sessions, for code that is not async. It needs a `project_key`."""
+        if self.project_key is None:
+            raise InvalidInputError("The blocking interface needs a store with a project_key.")
+        return BlockingStore(self.transcripts, self._namespace, self._project(""))
 
     def transcript(self, key: SessionKey | SessionListSubkeysKey) -> Transcript:
         """Where the SDK's `key` is stored."""
@@ -177,8 +187,8 @@ class DynamoDBSessionStore:
             raise InvalidInputError("The lease must be positive.")
         main = self.transcript({"project_key": "", "session_id": session_id})
 
-        def begin() -> tuple[Head, list[Entry]]:
-            head = leases.acquire(
+        def begin() -> tuple[Head, list[Entry], bool]:
+            head, created = leases.acquire(
                 self.backend,
                 main.address,
                 session_id,
@@ -188,7 +198,7 @@ class DynamoDBSessionStore:
                 create=create,
             )
             try:
-                return head, self.transcripts.load(main, head) or []
+                return head, self.transcripts.load(main, head) or [], created
             except SessionStoreError:
                 with suppress(SessionStoreError):
                     leases.revoke(self.backend, Fence(head.generation, head.lease))

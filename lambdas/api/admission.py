@@ -12,7 +12,7 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 from lambdas.api.problems import ProblemError
 from lambdas.api.schemas import MAX_BODY_BYTES, not_json
 from lambdas.runtime.settings import Access, split
-from store_adapter.envelope import nests_deeper
+from store_adapter import nests_deeper
 
 MAX_DEPTH = 200
 MAX_TENANT_CHARACTERS = 512

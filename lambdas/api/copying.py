@@ -1,41 +1,38 @@
 """Sessions that start with a history: forks and imports. Each is filled as a hidden draft."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 
 from lambdas.api.labels import label_entries
 from lambdas.api.problems import ProblemError
 from lambdas.api.schemas import Import
-from lambdas.api.tenant import OpenSession, Tenant
-from lambdas.turns.book import LEDGER, new_ledger
+from lambdas.api.tenant import Tenant
+from lambdas.turns.book import LEDGER, TurnBook, new_ledger
 from lambdas.turns.entries import Entry, blocks
 from lambdas.turns.files import AREAS, CHANGES_PER_COMMIT, FileChange, Files, Stored
-from store_adapter import Put, Records, SessionStoreError, creating, leases
-from store_adapter.batches import uuid_of
-from store_adapter.heads import Fence
-from store_adapter.keys import new_object_id, random_id
+from store_adapter import Put, Records, SessionHandle
 
 
 def fork(
-    tenant: Tenant, parent: OpenSession, session_id: str, title: str | None, origin: str
+    tenant: Tenant, parent: SessionHandle, session_id: str, title: str | None, origin: str
 ) -> None:
     """Entries keep their uuids, so compactions and subagents still refer to the right ones."""
-    ledger = parent.book.ledger()
+    ledger = TurnBook(parent.records).ledger()
     unfinished = ProblemError(
         409, "turn_unfinished", "Wait for the session's turns, or cancel them."
     )
     if ledger.unfinished:
         raise unfinished
-    with _draft(tenant, session_id) as child:
+    with tenant.sessions.draft(session_id) as child:
         for subpath in (None, *parent.subpaths()):
             child.append([_moved(entry, session_id) for entry in parent.load(subpath)], subpath)
         if title:
             child.append(label_entries(session_id, {"title": title}))
         _copy_files(parent.records, child.records)
         child.records.commit(Put(LEDGER, new_ledger(ledger.workspace_id, origin).model_dump()))
-        parent.head()
-        if parent.book.ledger().turns != ledger.turns:  # a turn began while we were copying
+        parent.records.verify()
+        if (
+            TurnBook(parent.records).ledger().turns != ledger.turns
+        ):  # a turn began while we were copying
             raise unfinished
 
 
@@ -55,32 +52,25 @@ def import_session(tenant: Tenant, source: Import) -> tuple[int, bool]:
             raise ProblemError(422, "invalid_request", detail)
     if existing := tenant.find(source.session_id):
         return _import_the_rest(tenant, existing, transcripts), False
-    with _draft(tenant, source.session_id) as session:
+    with tenant.sessions.draft(source.session_id) as session:
         for subpath, entries in transcripts.items():
             session.append(entries, subpath)
     return sum(map(len, transcripts.values())), True
 
 
 def _import_the_rest(
-    tenant: Tenant, session: OpenSession, transcripts: dict[str | None, list[Entry]]
+    tenant: Tenant, session: SessionHandle, transcripts: dict[str | None, list[Entry]]
 ) -> int:
     """The local session may have gone on since the last import. So may the stored one."""
     news = {path: _unseen(entries, session.load(path)) for path, entries in transcripts.items()}
     if not any(news.values()):
         return 0
-    backend, main = tenant.store.backend, session.main
-    head = leases.acquire(backend, main.address, main.session_id, token=random_id(), seconds=30)
-    fence = Fence(head.generation, head.lease)
-    try:
-        if session.book.ledger().turns:
+    with session.leased(30) as leased:
+        if TurnBook(session.records).ledger().turns:
             detail = "This session has had turns here, so the two histories cannot be joined."
             raise ProblemError(409, "session_diverged", detail)
-        leased = tenant.opened(main.session_id, Records(backend, fence))
         for subpath, entries in news.items():
             leased.append(entries, subpath)
-    finally:
-        with suppress(SessionStoreError):
-            leases.revoke(backend, fence)
     return sum(map(len, news.values()))
 
 
@@ -93,11 +83,8 @@ def _unseen(entries: list[Entry], stored: list[Entry]) -> list[Entry]:
     return entries[start:] if stored else entries
 
 
-@contextmanager
-def _draft(tenant: Tenant, session_id: str) -> Iterator[OpenSession]:
-    address = tenant.transcript(session_id).address
-    with creating.draft(tenant.store.backend, address, session_id) as records:
-        yield tenant.opened(session_id, records)
+def uuid_of(entry: Entry) -> str | None:
+    return entry.get("uuid") or None
 
 
 def _moved(entry: Entry, session_id: str) -> Entry:
@@ -106,13 +93,7 @@ def _moved(entry: Entry, session_id: str) -> Entry:
 
 def _copy_files(source: Records, target: Records) -> None:
     def copy(stored: Stored) -> FileChange:
-        attachment = None
-        if stored.attachment:
-            attachment = new_object_id(target.backend.clock())
-            target.backend.copy_object(
-                source.fence.generation.object_key(stored.attachment),
-                target.fence.generation.object_key(attachment),
-            )
+        attachment = stored.attachment and target.copy_attachment(source, stored.attachment)
         return FileChange(stored.file.path, None, Stored(stored.file, attachment))
 
     for area in AREAS:

@@ -5,21 +5,15 @@ from typing import Any, cast
 import anyio
 
 from lambdas.api.schemas import Message
-from lambdas.api.tenant import OpenSession
 from lambdas.turns.entries import Entry, blocks
-from store_adapter import reading
-from store_adapter.backend import settled
+from store_adapter import SessionHandle
 
 # Each page of a long transcript would otherwise load all of it again.
 _last_loaded: dict[object, list[Entry]] = {}
 
 
-def entries_of(session: OpenSession, subpath: str | None = None) -> list[Entry]:
-    def version() -> object:
-        head = session.head()
-        return head.generation, reading.locate(session.records.backend, head, subpath)
-
-    key = settled(version)
+def entries_of(session: SessionHandle, subpath: str | None = None) -> list[Entry]:
+    key = session.version(subpath)
     if key not in _last_loaded:
         _last_loaded.clear()
         _last_loaded[key] = session.load(subpath)

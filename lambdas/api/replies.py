@@ -43,10 +43,7 @@ def fitted(records: Records, response: Reply) -> Reply:
 
 
 def redirect(records: Records, attachment: str, **overrides: str) -> Reply:
-    key = records.fence.generation.object_key(attachment)
-    url = records.backend.s3.generate_presigned_url(
-        "get_object", {"Bucket": records.backend.bucket, "Key": key, **overrides}, LINK_SECONDS
-    )
+    url = records.attachment_url(attachment, LINK_SECONDS, **overrides)
     return Response(303, body="", headers={"Location": url})
 
 

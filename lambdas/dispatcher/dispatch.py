@@ -8,14 +8,12 @@ from lambdas.dispatcher.invoking import invoke
 from lambdas.dispatcher.tenants import credentials_for
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Limits
-from lambdas.runtime.stores import store_for, transcript_of
+from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import count, logger
 from lambdas.turns.book import TurnBook
 from lambdas.turns.models import Decision, Pending, Turn
 from lambdas.turns.states import Status
 from lambdas.turns.wakeups import Job, WakeUp
-from store_adapter import Records, SessionNotFoundError, heads, leases
-from store_adapter.heads import Fence
 from store_adapter.keys import random_id
 
 # Kept back from the worker, to record a crash and send the next wake-up.
@@ -30,16 +28,13 @@ class Dispatcher:
         self._wake_up = wake_up
         self._limits = Limits.read()
         self._credentials = credentials_for(wake_up.tenant)
-        store = store_for(wake_up.tenant, self._credentials)
-        self._backend = store.backend
-        head = heads.read(store.backend, transcript_of(store, wake_up.session_id).address)
-        if head is None:
-            raise SessionNotFoundError(wake_up.session_id)
-        self._generation = head.generation
+        self._session = store_for(wake_up.tenant, self._credentials).blocking.get(
+            wake_up.session_id
+        )
         # The queue gives a session to one dispatcher at a time, so a holder is a worker whose
         # dispatcher died, or someone's own handler. Neither is known to be dead.
-        self._held = head.holder(time.time()) is not None
-        self._book = TurnBook(Records(store.backend, Fence(head.generation)))
+        self._held = self._session.held
+        self._book = TurnBook(self._session.records)
 
     def run(self, until: float) -> None:
         """Give the oldest unfinished turn one worker invocation."""
@@ -81,7 +76,7 @@ class Dispatcher:
         if reply.fault is None:
             return BUSY_SECONDS if reply.busy else 0
         if reply.worker_is_dead:
-            leases.revoke(self._backend, Fence(self._generation, job.lease_token))
+            self._session.revoke(job.lease_token)
         fault, seconds = reply.fault, time.time() - started
 
         def crashed(it: Turn) -> Turn:

@@ -12,7 +12,7 @@ from store_adapter import janitor
 @logger.inject_lambda_context(clear_state=True, log_event=False)
 @metrics.log_metrics
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
-    report = janitor.handler(event)
+    report = janitor.handler(event, context)
     count(Metric.GENERATIONS_PURGED, report["purged"])
     count(Metric.UNREADABLE_SESSIONS, report["skipped"])
     logger.info("Tidied", function="janitor", extra=report)

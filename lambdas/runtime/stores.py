@@ -9,14 +9,14 @@ from botocore.config import Config
 from pydantic import BaseModel, ConfigDict, Field
 
 from lambdas.runtime.settings import PROJECT, Limits, Storage
-from store_adapter import DynamoDBSessionStore
-from store_adapter.backend import CLIENT_CONFIG
-from store_adapter.views import Transcript
+from store_adapter import CLIENT_CONFIG, Cache, DynamoDBSessionStore
 
 # Presigned URLs would otherwise use the old signature and the global host in some regions.
 _CONFIG = CLIENT_CONFIG.merge(
     Config(signature_version="s3v4", s3={"us_east_1_regional_endpoint": "regional"})
 )
+# Outlives an invocation, so that a warm function reads only the history that it lacks.
+_CACHE = Cache()
 
 
 class Credentials(BaseModel):
@@ -48,8 +48,5 @@ def store_for(
         dynamodb_client=client("dynamodb", credentials),
         s3_client=client("s3", credentials),
         retry_for=timedelta(seconds=retry_seconds),
+        cache=_CACHE,
     )
-
-
-def transcript_of(store: DynamoDBSessionStore, session_id: str) -> Transcript:
-    return store.transcript({"project_key": PROJECT, "session_id": session_id})

@@ -16,8 +16,9 @@ from store_adapter import (
     RecordConflictError,
     Records,
     StoreUnavailableError,
+    attempts,
+    settled,
 )
-from store_adapter.backend import attempts, settled
 from store_adapter.keys import encode
 
 T = TypeVar("T")
@@ -156,7 +157,7 @@ class TurnBook:
         if record := self.records.get(LEDGER):
             return Ledger(**record.value), record.revision
         # The session was written with the plain store, and has had no turn yet.
-        return new_ledger(self.records.fence.generation.id), None
+        return new_ledger(self.records.generation), None
 
     def _commit(self, ledger: Ledger, revision: str | None, puts: list[Put]) -> None:
         self._written = None
@@ -176,7 +177,7 @@ class TurnBook:
         def read() -> Record:
             if record := self.records.get(name):
                 return record
-            self.records.fence.verify(self.records.backend)
+            self.records.verify()
             raise CorruptSessionError(f"The session's record {name} is missing")
 
         return settled(read)

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, Self
 
 from lambdas.turns.models import Model, timestamp
 from store_adapter import (
+    MAX_BYTES,
     CorruptSessionError,
     Delete,
     Put,
@@ -18,9 +19,8 @@ from store_adapter import (
     RecordConflictError,
     Records,
     StoreUnavailableError,
+    attempts,
 )
-from store_adapter.backend import attempts
-from store_adapter.envelope import MAX_BYTES
 from store_adapter.keys import encode
 
 MAX_FILES = 10_000

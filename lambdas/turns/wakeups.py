@@ -7,7 +7,7 @@ import uuid
 from lambdas.runtime.settings import Queues
 from lambdas.runtime.stores import Credentials, client
 from lambdas.turns.models import Model
-from store_adapter.backend import explained
+from store_adapter import explained
 from store_adapter.keys import encode
 
 LONGEST_DELAY = 900

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from store_adapter import InvalidInputError, StoreUnavailableError, views
-from store_adapter.envelope import MAX_BYTES, MAX_DEPTH
+from store_adapter import InvalidInputError, StoreUnavailableError
+from store_adapter._aws.envelope import MAX_BYTES, MAX_DEPTH
+from store_adapter._transcripts import views
 from store_adapter.keys import encode
 from tests.kit.world import entry, noise
 

@@ -8,6 +8,7 @@ import pytest
 
 from infra.bundling import adapter_alone
 from store_adapter import Put
+from store_adapter._sessions import sweep
 from tests.kit.world import DAY, entry, noise
 
 pytestmark = pytest.mark.anyio
@@ -108,3 +109,15 @@ async def test_the_scheduled_janitor_sweeps_every_namespace(world):
     world.s3.put_object(Bucket=world.name, Key=stray, Body=b"late upload")
     janitor(world, {"source": "aws.events"})
     assert world.items() == world.objects() == []
+
+
+async def test_a_sweep_that_runs_out_of_time_goes_on_from_its_place(world, monkeypatch):
+    monkeypatch.setattr(sweep, "STEP", 2)
+    for n in range(4):
+        await world.host(namespace=f"live{n}", ttl=None).append(KEY, [large()])
+        world.s3.put_object(Bucket=world.name, Key=f"z{n}/p/s/{'0' * 16}/1-{'0' * 16}", Body=b"")
+    before = world.items()
+    backend = world.host().backend
+    reports = [sweep.sweep_all(backend, out_of_time=lambda: True) for _ in range(9)]
+    assert [each.stray_objects for each in reports] == [0, 0, 0, 0, 0, 0, 2, 2, 0]
+    assert (world.items(), len(world.objects())) == (before, 4)

@@ -2,13 +2,17 @@
 
 import uuid
 from datetime import timedelta
+from operator import length_hint
 from pathlib import Path
 
+import anyio
 import pytest
 from claude_agent_sdk import ClaudeAgentOptions, rename_session_via_store
 
 from store_adapter import (
+    ConfigurationError,
     Delete,
+    DynamoDBSessionStore,
     InvalidInputError,
     LeaseLostError,
     Put,
@@ -17,6 +21,7 @@ from store_adapter import (
     SessionNotFoundError,
     UnsavedTranscriptError,
 )
+from tests.kit.rig import eventually
 from tests.kit.world import DAY, entry
 
 pytestmark = pytest.mark.anyio
@@ -65,6 +70,7 @@ async def test_a_superseded_holder_cannot_write(world, mishap):
     opened = world.host().open_session(ID)
     session = await opened.__aenter__()
     await session.store.append(KEY, [entry("before")])
+    await session.flush()
     await mishap(world, session)
     before = world.items()
     with pytest.raises(LeaseLostError):
@@ -79,7 +85,7 @@ async def test_a_superseded_holder_cannot_write(world, mishap):
 
 
 async def test_lost_replies_neither_strand_nor_lose_a_lease(world):
-    world.faults.script(None, None, "lost_reply")
+    world.faults.script(None, None, None, "lost_reply")
     async with world.host().open_session(ID):
         world.faults.script("lost_reply")
     world.faults.script("lost_reply")
@@ -100,6 +106,7 @@ async def test_batches_from_an_outage_go_ahead_of_later_ones(world):
         first = iter(["lost_reply"])
         world.faults.choose = lambda _: next(first, "down")
         await session.store.append(KEY, [entry(n=1)])
+        await anyio.to_thread.run_sync(eventually, lambda: not length_hint(first))
         await session.store.append(KEY, [entry(n=2)])
         world.faults.script()
         await session.store.append(KEY, [entry(n=3)])
@@ -121,6 +128,7 @@ async def test_a_rename_needs_no_lease_and_the_holder_does_not_undo_it(world):
     await rename_session_via_store(world.host(), ID, "old")
     async with world.host().open_session(ID) as session:
         await session.store.append(KEY, [entry("a")])
+        await session.flush()
         await rename_session_via_store(world.host(), ID, "new")
         await session.store.append(
             KEY, [entry("b"), {"type": "custom-title", "customTitle": "old"}]
@@ -169,3 +177,65 @@ async def test_records_commit_together_or_not_at_all(world):
             records.commit(Delete("a/1"), Put("b", [4], expect=None))
         records.commit(Delete("a/2", expect=first))
         assert [(r.name, r.value) for r in records.scan("")] == [("a/1", [1]), ("b", [3])]
+
+
+async def test_appends_that_queue_together_are_one_request(world):
+    async with world.host().open_session(ID) as session:
+        world.faults.calls.clear()
+        for n in range(5):
+            await session.store.append(KEY, [entry(n=n)])
+        await session.flush()
+        assert world.faults.calls == ["TransactWriteItems"]
+    assert await world.host().load(KEY) == [entry(n=n) for n in range(5)]
+
+
+async def test_a_warm_store_reads_only_the_history_that_it_lacks(world):
+    warm = world.host()
+    async with warm.open_session(ID) as session:
+        await session.store.append(KEY, [entry("own")])
+    world.faults.calls.clear()
+    async with warm.open_session(ID) as session:
+        session.history[0]["changed by the caller"] = True
+    assert "Query" not in world.faults.calls
+    await world.host().append(KEY, [entry("theirs")])
+    world.remove(world.items("c/main/")[0])  # it would be missed if it were read again
+    assert await warm.load(KEY) == [entry("own"), entry("theirs")]
+
+
+async def test_an_amendment_skips_the_head_until_someone_else_has_written(world):
+    opened = world.host().open_session(ID)
+    session = await opened.__aenter__()
+    revision = session.records.amend(Put("live", 1, expect=None))
+    world.faults.calls.clear()
+    revision = session.records.amend(Put("live", 2, expect=revision))
+    assert world.faults.calls == ["PutItem"]
+    async with world.host().open_session(ID, take_over=session.token) as successor:
+        newer = successor.records.amend(Put("live", 3, expect=revision))
+    for seen in (revision, newer):
+        with pytest.raises(LeaseLostError):
+            session.records.amend(Put("live", "late", expect=seen))
+    assert session.records.get("live").value == 3
+
+
+async def test_a_holder_that_slept_through_its_lease_cannot_amend(world):
+    session = await (opened := world.host().open_session(ID)).__aenter__()
+    revision = session.records.amend(Put("live", 1, expect=None))
+    await outsleep(world, session)
+    with pytest.raises(LeaseLostError):
+        session.records.amend(Put("live", 2, expect=revision))
+    with pytest.raises(LeaseLostError):
+        await opened.__aexit__(None, None, None)
+
+
+async def test_a_refused_id_leaves_no_session_behind(world):
+    with pytest.raises(InvalidInputError, match="UUID"):
+        async with world.host().open_session("chat-1") as session:
+            session.options()
+    assert world.items() == []
+
+
+async def test_a_missing_bucket_is_named_before_the_first_turn(world):
+    store = DynamoDBSessionStore(world.name, "misspelt", project_key="p", **world.clients)
+    with pytest.raises(ConfigurationError, match="misspelt"):
+        await store.open_session(ID).__aenter__()
+    assert world.items() == []

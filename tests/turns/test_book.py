@@ -4,14 +4,11 @@ import pytest
 
 from lambdas.turns.book import Happening, TurnBook
 from lambdas.turns.states import Status
-from store_adapter import creating
 
 
 @pytest.fixture
 def records(world):
-    store = world.host()
-    address = store.transcript({"project_key": "p", "session_id": "s"}).address
-    return creating.create(store.backend, address, "s")[0]
+    return world.host().blocking.create("s")[0].records
 
 
 def accept(book, prompt="hi"):

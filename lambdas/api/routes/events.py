@@ -8,8 +8,10 @@ from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 from lambdas.api.app import Cursor, Limit, Wait, route, tenant
 from lambdas.api.replies import Reply, checked_cursor, fitted, page, reply, to_json
 from lambdas.api.schemas import Page
-from lambdas.api.tenant import OpenSession
+from lambdas.api.tenant import polls
+from lambdas.turns.book import TurnBook
 from lambdas.turns.models import Event
+from store_adapter import SessionHandle
 
 _LAST_ID = 10**12 - 1
 
@@ -46,9 +48,11 @@ def stream_events(
     return fitted(session.records, Response(200, "text/event-stream", "\n\n".join([*frames, ""])))
 
 
-def _next_page(session: OpenSession, after: int, wait: float, limit: int) -> Page[Any]:
-    for _ in session.polls(wait):
-        found = page(((e.id, e) for e in session.book.events(after, page_size=limit + 1)), limit)
+def _next_page(session: SessionHandle, after: int, wait: float, limit: int) -> Page[Any]:
+    for _ in polls(session, wait):
+        found = page(
+            ((e.id, e) for e in TurnBook(session.records).events(after, page_size=limit + 1)), limit
+        )
         if found.items:
             break
     return found

@@ -15,8 +15,7 @@ from lambdas.api.replies import Reply, no_content, page, redirect, reply
 from lambdas.api.schemas import FileView, NewUpload, Page, Upload
 from lambdas.runtime.settings import Limits
 from lambdas.turns.files import File, FileChange, Files, Stored, path_fault
-from store_adapter import RecordConflictError
-from store_adapter.backend import attempts
+from store_adapter import RecordConflictError, attempts
 
 FILES = "/sessions/<session_id>/files"
 BINARY = "application/octet-stream"

@@ -9,7 +9,7 @@ from lambdas.api.app import Cursor, Limit, route, tenant
 from lambdas.api.problems import ProblemError
 from lambdas.api.replies import Reply, fitted, page_of_list, reply
 from lambdas.api.schemas import Message, Page, Subagent
-from lambdas.api.tenant import OpenSession
+from store_adapter import SessionHandle
 
 SESSION = "/sessions/<session_id>"
 
@@ -63,18 +63,18 @@ def list_entries(
     return _paged(session, history.entries_of(session, subpath), cursor, limit)
 
 
-def _paged(session: OpenSession, items: list[Any], cursor: str | None, limit: int) -> Reply:
+def _paged(session: SessionHandle, items: list[Any], cursor: str | None, limit: int) -> Reply:
     return fitted(session.records, reply(page_of_list(items, cursor, limit)))
 
 
-def _subagents(session: OpenSession) -> list[Subagent]:
+def _subagents(session: SessionHandle) -> list[Subagent]:
     return [
         Subagent(agent_id=subpath.rpartition("/")[2].removeprefix("agent-"), subpath=subpath)
         for subpath in session.subpaths()
     ]
 
 
-def _subpath(session: OpenSession, agent_id: str) -> str:
+def _subpath(session: SessionHandle, agent_id: str) -> str:
     for subagent in _subagents(session):
         if subagent.agent_id == agent_id:
             return subagent.subpath

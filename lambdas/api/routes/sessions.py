@@ -17,13 +17,12 @@ from lambdas.api.schemas import (
     SessionDetail,
     SessionView,
 )
-from lambdas.api.tenant import OpenSession, digest
+from lambdas.api.tenant import digest
 from lambdas.runtime.metrics import Metric
-from lambdas.runtime.settings import PROJECT
 from lambdas.runtime.telemetry import count
-from lambdas.turns.book import LEDGER, accepting, new_ledger
-from store_adapter import Put, SessionInfo, creating, heads, listing
-from store_adapter.keys import encode, random_id
+from lambdas.turns.book import LEDGER, TurnBook, accepting, new_ledger
+from store_adapter import Put, SessionHandle
+from store_adapter.keys import random_id
 
 # A page of sessions with the longest labels, in the widest characters, still fits in a reply.
 _MOST_SESSIONS = 200
@@ -40,10 +39,9 @@ def create_session(body: NewSession, idempotency_key: IdempotencyKey = None) -> 
         ledger, turn, puts = accepting(ledger, prompt, caller.correlation_id)
         turn_id = turn.turn_id
     puts.append(Put(LEDGER, ledger.model_dump()))
-    address = caller.transcript(session_id).address
-    records, created = creating.create(caller.store.backend, address, session_id, *puts)
+    session, created = caller.sessions.create(session_id, *puts)
     if not created:
-        book = caller.opened(session_id, records).book
+        book = TurnBook(session.records)
         if book.ledger().origin != ledger.origin:
             raise key_reused()
         turn_id = turn_id and next(book.turns(None, page_size=1)).turn_id
@@ -56,8 +54,7 @@ def create_session(body: NewSession, idempotency_key: IdempotencyKey = None) -> 
 @route("GET", "/sessions", {200: Page[SessionView]})
 def list_sessions(limit: Limit = 50, cursor: Cursor = None) -> Reply:
     """List sessions, the most recently active first."""
-    backend, namespace = tenant().store.backend, encode(tenant().name)
-    found = listing.recent(backend, namespace, PROJECT, min(limit, _MOST_SESSIONS), cursor)
+    found = tenant().sessions.recent(min(limit, _MOST_SESSIONS), cursor)
     return reply(Page(items=[view_of(info) for info in found.items], cursor=found.cursor))
 
 
@@ -94,8 +91,7 @@ def delete_session(session_id: str) -> Reply:
 
     It is gone at once; the janitor removes its data within seconds.
     """
-    records = tenant().session(session_id).records
-    heads.remove(records.backend, records.fence.generation)
+    tenant().session(session_id).delete()
     return no_content()
 
 
@@ -107,15 +103,15 @@ def fork_session(session_id: str, body: NewFork, idempotency_key: IdempotencyKey
     fork_id, origin = caller.new_session_id(idempotency_key), digest("fork", session_id, body.title)
     if (existing := caller.find(fork_id)) is None:
         copying.fork(caller, parent, fork_id, body.title, origin)
-    elif existing.book.ledger().origin != origin:
+    elif TurnBook(existing.records).ledger().origin != origin:
         raise key_reused()
     return reply(Created(session_id=fork_id), 201)
 
 
-def _detail(session: OpenSession) -> SessionDetail:
-    ledger = session.book.ledger()
+def _detail(session: SessionHandle) -> SessionDetail:
+    ledger = TurnBook(session.records).ledger()
     return SessionDetail(
-        **dict(view_of(SessionInfo.of(session.records.backend, session.head()))),
+        **dict(view_of(session.info())),
         turns=ledger.turns,
         unfinished_turns=ledger.unfinished,
         last_event_id=ledger.events,

@@ -4,13 +4,14 @@ from lambdas.api.app import Cursor, IdempotencyKey, Limit, Wait, route, tenant
 from lambdas.api.problems import ProblemError, key_reused
 from lambdas.api.replies import Reply, checked_cursor, fitted, page, reply
 from lambdas.api.schemas import Approval, NewTurn, Page
-from lambdas.api.tenant import OpenSession, digest
+from lambdas.api.tenant import digest, polls
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Limits
 from lambdas.runtime.telemetry import count, logger
-from lambdas.turns.book import TURN_ID, KeyReusedError, QueueFullError
+from lambdas.turns.book import TURN_ID, KeyReusedError, QueueFullError, TurnBook
 from lambdas.turns.models import QUESTION_TOOL, Decision, Turn, TurnView
 from lambdas.turns.states import Status
+from store_adapter import SessionHandle
 
 TURNS = "/sessions/<session_id>/turns"
 
@@ -21,7 +22,7 @@ def post_turn(session_id: str, body: NewTurn, idempotency_key: IdempotencyKey = 
     caller, limit = tenant(), Limits.read().max_queued_turns
     session, prompt = caller.session(session_id), body.model_dump(exclude_none=True)["prompt"]
     try:
-        turn, new = session.book.accept(
+        turn, new = TurnBook(session.records).accept(
             prompt, caller.correlation_id, limit=limit, key=idempotency_key, digest=digest(prompt)
         )
     except KeyReusedError:
@@ -37,7 +38,7 @@ def post_turn(session_id: str, body: NewTurn, idempotency_key: IdempotencyKey = 
 def list_turns(session_id: str, limit: Limit = 50, cursor: Cursor = None) -> Reply:
     """List a session's turns, oldest first."""
     session = tenant().session(session_id)
-    turns = session.book.turns(checked_cursor(TURN_ID, cursor), page_size=limit + 1)
+    turns = TurnBook(session.records).turns(checked_cursor(TURN_ID, cursor), page_size=limit + 1)
     return fitted(session.records, reply(page(((t.turn_id, _view(t)) for t in turns), limit)))
 
 
@@ -48,7 +49,7 @@ def get_turn(session_id: str, turn_id: str, wait: Wait = 0) -> Reply:
     With `wait`, the reply comes as soon as the turn is final or waiting.
     """
     session = tenant().session(session_id)
-    for _ in session.polls(wait):
+    for _ in polls(session, wait):
         turn = _turn(session, turn_id)
         if turn.status.at_rest:
             break
@@ -59,7 +60,9 @@ def get_turn(session_id: str, turn_id: str, wait: Wait = 0) -> Reply:
 def cancel_turn(session_id: str, turn_id: str) -> Reply:
     """Cancel a turn. One that is already final stays as it is."""
     session = tenant().session(session_id)
-    return _woken(session, session.book.change(_turn(session, turn_id).turn_id, _cancelled), 202)
+    return _woken(
+        session, TurnBook(session.records).change(_turn(session, turn_id).turn_id, _cancelled), 202
+    )
 
 
 @route("POST", f"{TURNS}/<turn_id>/approval", {202: TurnView, 303: None})
@@ -69,7 +72,9 @@ def answer_turn(session_id: str, turn_id: str, body: Approval) -> Reply:
     Sending the same decision again changes nothing.
     """
     session = tenant().session(session_id)
-    turn = session.book.change(_turn(session, turn_id).turn_id, lambda it: _answered(it, body))
+    turn = TurnBook(session.records).change(
+        _turn(session, turn_id).turn_id, lambda it: _answered(it, body)
+    )
     return _woken(session, turn, 202)
 
 
@@ -96,17 +101,17 @@ def _answered(turn: Turn, approval: Approval) -> Turn:
     return turn.decided(approval.tool_use_id, decision)
 
 
-def _turn(session: OpenSession, turn_id: str) -> Turn:
-    if turn := session.book.turn(turn_id):
+def _turn(session: SessionHandle, turn_id: str) -> Turn:
+    if turn := TurnBook(session.records).turn(turn_id):
         return turn
-    session.head()
+    session.records.verify()
     raise ProblemError(404, "turn_not_found", f"The session has no turn {turn_id[:64]!r}.")
 
 
-def _woken(session: OpenSession, turn: Turn, status: int) -> Reply:
+def _woken(session: SessionHandle, turn: Turn, status: int) -> Reply:
     """Repeats wake the session too: the first request may have died before it could."""
     logger.append_keys(turn_id=turn.turn_id)
-    tenant().wake(session.main.session_id)
+    tenant().wake(session.session_id)
     return fitted(session.records, reply(_view(turn), status))
 
 

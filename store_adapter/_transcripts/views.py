@@ -1,20 +1,23 @@
-"""What this process last saw of each transcript, so that an append needs no read.
+"""What this process last saw of each transcript: an append then needs no read, and a load reads
+only the chunks that are new.
 
-A view is only ever a guess: each write is conditional on it still being true.
+A view is only ever a guess: each write is conditional on it still being true, and each load
+begins with the head.
 """
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
+from .._aws.envelope import Sealed
+from ..keys import Address, Generation, Key
 from .batches import Digests
-from .envelope import Sealed
-from .keys import Address, Generation
 
 MAX_VIEWS = 256
 MAX_REMEMBERED = 200_000
+MAX_TEXT_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,14 @@ class Transcript:
     address: Address
     session_id: str
     subpath: str | None = None
+
+
+class Chunk(NamedTuple):
+    """With `keep`, the transcript is first cut back to that many entries."""
+
+    key: Key
+    text: bytes
+    keep: int | None = None
 
 
 @dataclass
@@ -38,14 +49,24 @@ class View:
     sealed_summary: Sealed | None = None
     mtime: int = 0
     listed_at: int = 0
+    opened: list[Chunk] = field(default_factory=list)
+    """The first so many chunks."""
+    opened_bytes: int = 0
+
+    def remember(self, *chunks: Chunk) -> None:
+        self.opened += chunks
+        self.opened_bytes += sum(len(each.text) for each in chunks)
 
     @property
     def weight(self) -> int:
         return len(self.digests) + len(self.batches)
 
 
-class Views:
-    """The most recently used views, bounded in number and in the digests that they hold."""
+class Cache:
+    """What was last seen of the most recently used transcripts, within fixed bounds.
+
+    Stores on one table may share one, whatever their namespaces and credentials.
+    """
 
     def __init__(self) -> None:
         self._guard = threading.Lock()
@@ -70,3 +91,9 @@ class Views:
                 weight > MAX_REMEMBERED and len(self._views) > 1
             ):
                 weight -= self._views.popitem(last=False)[1].weight
+            room = MAX_TEXT_BYTES
+            for name, each in reversed(list(self._views.items())):
+                if each.opened_bytes > room:  # replaced, not changed: a load may be reading it
+                    self._views[name] = replace(each, opened=[], opened_bytes=0)
+                else:
+                    room -= each.opened_bytes

@@ -6,22 +6,23 @@ parent ids, so that one gap would hide everything before it.
 
 from __future__ import annotations
 
+import math
+import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
-import anyio
 from anyio.to_thread import run_sync
 
-from .batches import Batch, Entry
-from .errors import (
+from .._sessions.heads import Fence, Head
+from ..errors import (
     InvalidInputError,
     LeaseLostError,
     SessionStoreError,
     UnsavedTranscriptError,
 )
-from .heads import Fence, Head
+from .batches import LABELS, Batch, Entry
 from .transcripts import Transcripts
 from .views import Transcript
 
@@ -34,30 +35,30 @@ if TYPE_CHECKING:
         SessionSummaryEntry,
     )
 
-    from .store import DynamoDBSessionStore
+    from ..store import DynamoDBSessionStore
 
-# `append` gives up this soon, because the batch is safe in the queue and the SDK is waiting.
-_APPEND_RETRY_SECONDS = 0.25
-_LABELS = {"custom-title": "customTitle", "tag": "tag"}
+# A write in the background gives up this soon: its batch is safe in the queue.
+_BACKGROUND_RETRY_SECONDS = 0.25
+# The CLI hands over its entries every 0.1 s. Unless someone flushes, neighbours go out together.
+_LINGER_SECONDS = 0.15
+# About what still compresses into an inline chunk.
+_JOINED_BYTES = 192 * 1024
 
 
 class LeasedStore:
     def __init__(
-        self,
-        store: DynamoDBSessionStore,
-        main: Transcript,
-        fence: Fence,
-        head: Head,
-        history: list[Entry],
+        self, store: DynamoDBSessionStore, main: Transcript, head: Head, history: list[Entry]
     ) -> None:
         self._store = store
         self._main = main
-        self._fence = fence
+        self._fence = Fence.of_holder(head)
         backend = store.backend
-        hasty = replace(backend, retry_for=min(backend.retry_for, _APPEND_RETRY_SECONDS))
+        hasty = replace(backend, retry_for=min(backend.retry_for, _BACKGROUND_RETRY_SECONDS))
         self._hasty = Transcripts(hasty, store.transcripts.views)
         self._queue: deque[tuple[Transcript, Batch]] = deque()
-        self._sending = anyio.Lock()
+        self._tried: Batch | None = None
+        self._sending = threading.Lock()
+        self._timer: threading.Timer | None = None
         self._failure: SessionStoreError | None = None
         # What was read on opening answers the SDK's first reads, until something is written.
         self._opened: tuple[Head, list[Entry]] | None = (head, history)
@@ -66,24 +67,29 @@ class LeasedStore:
         self.on_append: Callable[[str | None, list[Entry]], None] = lambda subpath, entries: None
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
+        """Queue the entries and return. There is no await here for a timeout to interrupt."""
         transcript = self._own(key)
         kept = [each for each in cast("list[Entry]", entries) if not self._restates_label(each)]
         if not kept:
             return
-        # Queued before the first await, so that no timeout or race can lose or reorder it.
-        self._queue.append((transcript, Batch(kept)))
+        batch = Batch(list(kept))
+        _size(batch)  # fixes its text now, while the caller cannot have changed the entries
+        self._queue.append((transcript, batch))
         self._opened = None
         self.has_messages |= transcript.subpath is None and _has_messages(kept)
         self.on_append(transcript.subpath, kept)
-        await self._send(self._hasty)
+        if self._timer is None:
+            self._timer = timer = threading.Timer(_LINGER_SECONDS, self._send, [self._hasty])
+            timer.start()
 
     async def flush(self) -> None:
         """Store everything that is queued, or raise."""
-        await self._send(self._store.transcripts)
+        if self._queue:
+            await run_sync(self._send, self._store.transcripts)
         if isinstance(self._failure, LeaseLostError):
             raise self._failure
         if self._failure:
-            count = sum(len(batch.entries) for _, batch in self._queue)
+            count = sum(len(batch.entries) for _, batch in list(self._queue))
             raise UnsavedTranscriptError(
                 f"The last {count} entries of session {self._main.session_id} were not stored; the"
                 f" history before them is intact, so the turn can be run again. {self._failure}"
@@ -114,16 +120,33 @@ class LeasedStore:
         self._opened = None
         await run_sync(self._store.transcripts.delete, transcript, self._fence)
 
-    async def _send(self, transcripts: Transcripts) -> None:
-        async with self._sending:
+    def _send(self, transcripts: Transcripts) -> None:
+        """Runs in a thread, and is the only code that takes from the queue."""
+        with self._sending:
+            timer, self._timer = self._timer, None
+            if timer:
+                timer.cancel()
             while self._queue and not isinstance(self._failure, LeaseLostError | InvalidInputError):
                 try:
-                    await run_sync(transcripts.append, *self._queue[0], self._fence)
+                    transcripts.append(*self._next(), self._fence)
                 except SessionStoreError as error:
                     self._failure = error
                     return
-                self._queue.popleft()
                 self._failure = None
+                self._queue.popleft()
+
+    def _next(self) -> tuple[Transcript, Batch]:
+        """The first batch, joined by those behind it that fit in the same chunk."""
+        transcript, batch = self._queue[0]
+        size = _size(batch)
+        while batch is not self._tried and len(self._queue) > 1 and self._queue[1][0] == transcript:
+            later = self._queue[1][1]
+            if (size := size + _size(later)) > _JOINED_BYTES:
+                break
+            batch.extend(later)
+            del self._queue[1]
+        self._tried = batch
+        return transcript, batch
 
     def _own(self, key: SessionKey) -> Transcript:
         transcript = self._store.transcript(key)
@@ -143,11 +166,19 @@ class LeasedStore:
         )
 
 
+def _size(batch: Batch) -> float:
+    """A batch that cannot be stored joins no other, and fails when its turn comes."""
+    try:
+        return sum(map(len, batch.lines))
+    except InvalidInputError:
+        return math.inf
+
+
 def _labels(entries: list[Entry]) -> dict[str, Any]:
     return {
         kind: entry[field]
         for entry in entries
-        for kind, field in _LABELS.items()
+        for kind, field in LABELS.items()
         if entry.get("type") == kind and field in entry
     }
 

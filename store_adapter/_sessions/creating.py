@@ -5,12 +5,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from .._aws.backend import Backend, attempts
+from ..errors import (
+    SessionBusyError,
+    SessionNotFoundError,
+    SessionStoreError,
+    StoreUnavailableError,
+)
+from ..keys import Address, Generation, random_id
+from ..records import Change, Records
 from . import heads
-from .backend import Backend, attempts
-from .errors import SessionBusyError, SessionNotFoundError, SessionStoreError, StoreUnavailableError
 from .heads import Fence
-from .keys import Address, Generation, random_id
-from .records import Change, Records
 
 # A draft whose writer died expires this long after its last write, like any other session.
 DRAFT_SECONDS = 120

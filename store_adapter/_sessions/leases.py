@@ -1,10 +1,11 @@
 """Leases: one writer at a time for a session."""
 
-from . import heads, items
-from .backend import Backend, attempts
-from .errors import SessionBusyError, SessionNotFoundError, StoreUnavailableError
+from .._aws import items
+from .._aws.backend import Backend, attempts
+from ..errors import SessionBusyError, SessionNotFoundError, StoreUnavailableError
+from ..keys import Address, Generation, random_id
+from . import heads
 from .heads import NOT_EXPIRED, Fence, Head
-from .keys import Address, Generation, random_id
 
 # Our own token counts as free, because the reply to an earlier try may have been lost.
 _FREE = "(attribute_not_exists(#lease) OR #lease_until <= :now_ms OR #lease IN (:mine, :dead))"
@@ -20,7 +21,8 @@ def acquire(
     seconds: float,
     take_over: str | None = None,
     create: bool = False,
-) -> Head:
+) -> tuple[Head, bool]:
+    """The head under our lease, and whether this call created the session."""
     for _ in attempts(max(backend.retry_for, 1)):
         now = backend.now_ms()
         lease = {"lease": token, "lease_until": now + int(seconds * 1000), "listed_at": now}
@@ -33,15 +35,17 @@ def acquire(
             **heads.moment(backend),
         )
         if item := backend.write(take, ReturnValues="ALL_NEW"):
-            return Head.parse(address, item)
+            return Head.parse(address, item), False
         head = heads.read_for_write(backend, address)
         if head is None and not create:
             raise SessionNotFoundError(f"Session {session_id} does not exist or has expired.")
         if head is None:
+            # Most sessions run a long time before their first object: find a wrong bucket now.
+            next(backend.list_objects(f"{address.namespace}/{address.marker_prefix}"), None)
             generation = Generation(address, random_id())
             actions = heads.creation(backend, generation, session_id, **lease)
             if backend.transact(*actions):
-                return Head.parse(address, items.from_wire(actions[0]["Put"]["Item"]))
+                return Head.parse(address, items.from_wire(actions[0]["Put"]["Item"])), True
         elif head.holder(backend.clock()) not in (None, token, take_over):
             raise SessionBusyError(
                 f"Session {session_id} is in use. Try again later or, if its holder is dead, pass"

@@ -2,15 +2,17 @@
 
 from typing import Any, cast
 
-from . import heads, items, reading
-from .backend import Backend, attempts, settled
+from .._aws import items
+from .._aws.backend import Backend, attempts, settled
+from .._aws.envelope import Sealed, seal, to_json
+from .._aws.items import Action, Item
+from .._sessions import heads
+from .._sessions.heads import Fence
+from ..errors import CorruptSessionError, StoreUnavailableError
+from ..keys import MAIN_LOG, Generation, chunk_sort_key, random_id
+from . import reading
 from .batches import Batch, Entry, Selection, merge
-from .envelope import Sealed, seal, to_json
-from .errors import CorruptSessionError, StoreUnavailableError
-from .heads import Fence
-from .items import Action, Item
-from .keys import MAIN_LOG, Generation, chunk_sort_key, random_id
-from .views import Transcript, View
+from .views import Chunk, Transcript, View
 
 # An object is cheaper to write from 4 KB up, but it adds a request to every later load.
 INLINE_LIMIT = 64 * 1024
@@ -97,6 +99,8 @@ class Append:
         chunk = {**key, "batch": self._batch.id, **self._payload(view.generation, selection)}
         if not self._backend.transact(*actions, items.put(chunk)):
             return False
+        if len(view.opened) == view.chunks:
+            view.remember(Chunk(key, selection.text()))
         view.has_head, view.chunks, view.summary = True, view.chunks + 1, summary
         view.sealed_summary = changes.get("summary")
         view.mtime = changes.get("mtime", view.mtime)
@@ -136,9 +140,7 @@ class Append:
         if not selection.replaces:
             return fold(view.summary, selection.entries)
         # A changed copy rewrites the past, which a running fold cannot undo.
-        chunks = reading.read_chunks(self._backend, view, 0, view.chunks)
-        stored = reading.entries_of(self._backend, view.generation, chunks)
-        return fold({}, merge(stored + selection.entries))
+        return fold({}, merge(reading.entries_of(self._backend, view) + selection.entries))
 
     def _seal_summary(self, view: View, summary: dict[str, Any]) -> Sealed:
         if view.sealed_summary is not None and summary == view.summary:
@@ -149,12 +151,15 @@ class Append:
         """The chunk's envelopes; a retry that stores the same entries uploads nothing again."""
         identity = (generation, selection.lines)
         if self._sealed is None or self._sealed[0] != identity:
-            payload = {"entries": seal(self._backend, generation, selection.text(), INLINE_LIMIT)}
-            if selection.digests:
-                digests = to_json(selection.digests)
-                payload["digests"] = seal(self._backend, generation, digests, INLINE_LIMIT)
-            self._sealed = identity, payload
+            self._sealed = identity, payload(self._backend, generation, selection)
         return self._sealed[1]
+
+
+def payload(backend: Backend, generation: Generation, selection: Selection) -> Item:
+    sealed = {"entries": seal(backend, generation, selection.text(), INLINE_LIMIT)}
+    if selection.digests:
+        sealed["digests"] = seal(backend, generation, to_json(selection.digests), INLINE_LIMIT)
+    return sealed
 
 
 def fold(summary: dict[str, Any], entries: list[Entry]) -> dict[str, Any]:

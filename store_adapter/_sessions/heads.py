@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from . import items
-from .backend import Backend
-from .envelope import seal, to_json, unseal
-from .errors import CorruptSessionError, LeaseLostError, SessionBusyError, SessionNotFoundError
-from .items import Action, Item, attribute
-from .keys import RANDOM_ID, Address, Generation, checked
+from .._aws import items
+from .._aws.backend import Backend
+from .._aws.envelope import seal, to_json, unseal
+from .._aws.items import Action, Item, attribute
+from ..errors import CorruptSessionError, LeaseLostError, SessionBusyError, SessionNotFoundError
+from ..keys import RANDOM_ID, Address, Generation, checked
 
 # Heads are rewritten by every append and read by every listing, so little stays inline.
 INLINE_LIMIT = 4 * 1024
@@ -21,6 +21,8 @@ SAME_GENERATION = "#gen = :gen AND #v = :v"
 NOT_EXPIRED = "(attribute_not_exists(#expires_at) OR #expires_at > :now)"
 # Closes the race with a take-over, and stops a holder that slept through its lease.
 LEASE_HELD = "#lease = :lease AND #lease_until > :now_ms"
+# Keeps a change that takes no lease from under the feet of someone who holds one.
+NOBODY_HOLDS = "(attribute_not_exists(#lease) OR #lease_until <= :now_ms)"
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ class Fence:
 
     generation: Generation
     lease: str | None = None
+    lease_until: int = 0
+
+    @classmethod
+    def of_holder(cls, head: Head) -> Self:
+        return cls(head.generation, head.lease, head.lease_until)
 
     def touch(
         self,
@@ -121,7 +128,7 @@ class Fence:
 def moment(backend: Backend) -> dict[str, Any]:
     """The values that the condition clauses above compare with."""
     now = backend.now_ms()
-    return {"now": now // 1000, "now_ms": now, "v": items.FORMAT_VERSION}
+    return {"now": now // 1000, "now_ms": now, "v": items.FIRST_FORMAT}
 
 
 def expiry(backend: Backend) -> int | None:

@@ -3,21 +3,23 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from . import heads, items, reading, sweep
+from .._aws import items
+from .._aws.backend import Backend, settled
+from .._sessions import heads, sweep
+from .._sessions.heads import Fence, Head
+from ..keys import Address
+from . import cutting, reading
 from .appending import Append
-from .backend import Backend, settled
 from .batches import Batch, Entry
-from .heads import Fence, Head
-from .keys import Address
-from .views import Transcript, Views
+from .views import Cache, Transcript
 
 T = TypeVar("T")
 
 
 class Transcripts:
-    def __init__(self, backend: Backend, views: Views | None = None) -> None:
+    def __init__(self, backend: Backend, views: Cache) -> None:
         self.backend = backend
-        self.views = views or Views()
+        self.views = views
 
     def append(self, transcript: Transcript, batch: Batch, fence: Fence | None = None) -> None:
         """Without a fence, this creates the session if there is none."""
@@ -29,9 +31,11 @@ class Transcripts:
         """Pass `head` if it was just read, to save a request."""
 
         def read(head: Head) -> list[Entry]:
-            view, chunks = reading.catch_up(self.backend, head, transcript.subpath, None)
-            entries = reading.entries_of(self.backend, head.generation, chunks)
-            self.views.keep(transcript, view)
+            with self.views.lock(transcript.address):
+                known = self.views.get(transcript)
+                view, missed = reading.catch_up(self.backend, head, transcript.subpath, known)
+                entries = reading.entries_of(self.backend, view, missed)
+                self.views.keep(transcript, view)
             return entries
 
         return self._from_head(transcript.address, head, read) or None
@@ -56,11 +60,9 @@ class Transcripts:
 
     def _delete_subpath(self, head: Head, subpath: str, fence: Fence) -> None:
         log, length = settled(lambda: reading.locate(self.backend, head, subpath))
-        key = reading.subpath_key(head.generation, subpath)
         deleted = length and self.backend.transact(
             fence.touch(self.backend, add={"subpaths": -1}),
-            items.delete(key, "#log = :log", log=log),
-            items.put(head.generation.marker_key(log)),
+            *cutting.removal(self.backend, head.generation, subpath, log),
         )
         if not deleted and fence.lease:
             fence.verify(self.backend)

@@ -16,14 +16,14 @@ from botocore import exceptions as aws
 from botocore import xform_name
 from botocore.config import Config
 
-from .errors import (
+from ..errors import (
     ConfigurationError,
     CorruptSessionError,
     SessionStoreError,
     StoreUnavailableError,
 )
+from ..keys import Key
 from .items import Action, Item, expressions, from_wire, to_wire
-from .keys import Key
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb import DynamoDBClient
@@ -116,8 +116,8 @@ def _explain(action: str, error: aws.ClientError) -> SessionStoreError:
             f"{action} failed because it does not exist. Check the name and the region, or call"
             " create_resources()."
         )
-    if code == "NoSuchKey":
-        return CorruptSessionError(f"{action} found that an object is missing")
+    if code in ("NoSuchKey", "InvalidRange"):
+        return CorruptSessionError(f"{action} found that an object is missing or short")
     if code.startswith(_DENIED):
         return ConfigurationError(
             f"{action} was denied ({code}). Check the credentials, and that they have every"
@@ -126,7 +126,7 @@ def _explain(action: str, error: aws.ClientError) -> SessionStoreError:
     return SessionStoreError(f"{action} failed: {error}")
 
 
-def _groups(things: Iterable[T], size: int) -> Iterator[list[T]]:
+def groups(things: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(things)
     while group := list(islice(iterator, size)):
         yield group
@@ -147,12 +147,14 @@ class Backend:
     def now_ms(self) -> int:
         return int(self.clock() * 1000)
 
-    def get(self, key: Key) -> Item | None:
-        reply = self._table("GetItem", TableName=self.table, Key=to_wire(key), ConsistentRead=True)
+    def get(self, key: Key, *, consistent: bool = True) -> Item | None:
+        reply = self._table(
+            "GetItem", TableName=self.table, Key=to_wire(key), ConsistentRead=consistent
+        )
         return from_wire(reply["Item"]) if "Item" in reply else None
 
     def get_many(self, keys: Iterable[Key]) -> Iterator[Item]:
-        for group in _groups(map(to_wire, keys), 100):
+        for group in groups(map(to_wire, keys), 100):
             request = {"Keys": group, "ConsistentRead": True}
             for reply in self._until_processed("BatchGetItem", request, "UnprocessedKeys"):
                 yield from map(from_wire, reply["Responses"].get(self.table, []))
@@ -208,25 +210,34 @@ class Backend:
             return None
         return from_wire(reply.get("Attributes", {}))
 
-    def delete_items(self, partition: str, prefix: str = "") -> None:
-        for group in _groups(self.query(partition, prefix, only=("pk", "sk")), 25):
+    def delete_items(self, keys: Iterable[Key]) -> int:
+        count = 0
+        for group in groups(keys, 25):
             request = [{"DeleteRequest": {"Key": to_wire(key)}} for key in group]
             list(self._until_processed("BatchWriteItem", request, "UnprocessedItems"))
+            count += len(group)
+        return count
 
     def put_object(self, key: str, body: bytes) -> None:
         self._bucket(
             "PutObject", lambda: self.s3.put_object(Bucket=self.bucket, Key=key, Body=body)
         )
 
-    def get_object(self, key: str, limit: int) -> bytes:
+    def get_object(self, key: str, limit: int, span: range | None = None) -> bytes:
+        part: Item = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+
         def download() -> bytes:
-            reply = self.s3.get_object(Bucket=self.bucket, Key=key)
+            reply = self.s3.get_object(Bucket=self.bucket, Key=key, **part)
             with reply["Body"]:
                 if reply["ContentLength"] > limit:
                     raise CorruptSessionError(f"Object {key} is larger than {limit} bytes")
                 return reply["Body"].read()
 
         return self._bucket(f"GetObject of {key}", download)
+
+    def presign(self, method: str, key: str, seconds: int, **parameters: Any) -> str:
+        target = {"Bucket": self.bucket, "Key": key, **parameters}
+        return self.s3.generate_presigned_url(method, target, seconds)
 
     def copy_object(self, source: str, key: str) -> None:
         def copy() -> None:
@@ -235,23 +246,19 @@ class Backend:
 
         self._bucket(f"CopyObject of {source}", copy)
 
-    def list_objects(self, prefix: str, delimiter: str = "") -> Iterator[str]:
-        """The keys under `prefix`; with a delimiter, the folders instead."""
+    def list_objects(self, prefix: str, after: str = "") -> Iterator[str]:
         parameters: Item = {"Bucket": self.bucket, "Prefix": prefix}
-        if delimiter:
-            parameters["Delimiter"] = delimiter
+        if after:
+            parameters["StartAfter"] = after
         while True:
             page = self._bucket("ListObjectsV2", lambda: self.s3.list_objects_v2(**parameters))
-            if delimiter:
-                yield from (folder["Prefix"] for folder in page.get("CommonPrefixes", []))
-            else:
-                yield from (each["Key"] for each in page.get("Contents", []))
+            yield from (each["Key"] for each in page.get("Contents", []))
             if not page["IsTruncated"]:
                 return
             parameters["ContinuationToken"] = page["NextContinuationToken"]
 
     def delete_objects(self, keys: Iterable[str]) -> None:
-        for group in _groups(keys, 1000):
+        for group in groups(keys, 1000):
             self._delete_objects(group)
 
     def _delete_objects(self, keys: list[str]) -> None:

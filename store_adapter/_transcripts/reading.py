@@ -1,15 +1,14 @@
 """Reading a transcript: its length first, then exactly that many chunks."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 
-from .backend import Backend
-from .batches import Entry, merge
-from .envelope import unseal
-from .errors import CorruptSessionError
-from .heads import Head
-from .items import Item, attribute, label, require_format
-from .keys import (
+from .._aws.backend import Backend
+from .._aws.envelope import parse, unseal, unseal_text
+from .._aws.items import Item, attribute, label, require_format
+from .._sessions.heads import Head
+from ..errors import CorruptSessionError
+from ..keys import (
     MAIN_LOG,
     RANDOM_ID,
     SUBPATH_PREFIX,
@@ -20,7 +19,8 @@ from .keys import (
     encode,
     random_id,
 )
-from .views import View
+from .batches import Digests, Entry, merge
+from .views import Chunk, View
 
 
 def subpath_key(generation: Generation, subpath: str) -> Key:
@@ -63,19 +63,30 @@ def read_chunks(backend: Backend, view: View, start: int, stop: int) -> list[Ite
     return chunks[: stop - start]
 
 
-def entries_of(backend: Backend, generation: Generation, chunks: list[Item]) -> list[Entry]:
-    def opened(chunk: Item) -> list[Entry]:
-        entries = unseal(backend, generation, chunk, "entries")
-        if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
-            raise CorruptSessionError(f"Chunk {label(chunk)} does not hold a list of entries")
-        return entries
+def entries_of(backend: Backend, view: View, fetched: Sequence[Item] = ()) -> list[Entry]:
+    """The whole transcript. `fetched` are its last chunks, if they have just been read."""
 
+    def opened(item: Item) -> Chunk:
+        keep = attribute(item, "keep", int) if "keep" in item else None
+        text = unseal_text(backend, view.generation, item, "entries")
+        return Chunk({"pk": item["pk"], "sk": item["sk"]}, text, keep)
+
+    lacking = [*read_chunks(backend, view, len(view.opened), view.chunks - len(fetched)), *fetched]
     with ThreadPoolExecutor(8) as pool:
         downloads = {
-            c["sk"]: pool.submit(opened, c) for c in chunks if type(c.get("entries")) is str
+            c["sk"]: pool.submit(opened, c) for c in lacking if type(c.get("entries")) is str
         }
-        parts = [downloads[c["sk"]].result() if c["sk"] in downloads else opened(c) for c in chunks]
-    return merge(chain.from_iterable(parts))
+        new = [downloads[c["sk"]].result() if c["sk"] in downloads else opened(c) for c in lacking]
+    log: list[Entry] = []
+    for chunk in (*view.opened, *new):
+        entries = parse(chunk.text, chunk.key, "entries")
+        if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
+            raise CorruptSessionError(f"Chunk {label(chunk.key)} does not hold a list of entries")
+        if chunk.keep is not None:
+            log = merge(log)[: chunk.keep]
+        log += entries
+    view.remember(*new)
+    return merge(log)
 
 
 def catch_up(
@@ -91,9 +102,13 @@ def catch_up(
         view = View(head.generation, log)
     missed = read_chunks(backend, view, view.chunks, length)
     summary = head.summary(backend) if subpath is None else {}
-    digests = [unseal(backend, head.generation, c, "digests") for c in missed if "digests" in c]
+    digests: list[Digests] = [
+        unseal(backend, head.generation, c, "digests") if "digests" in c else {} for c in missed
+    ]
     view.batches.update([attribute(chunk, "batch", str) for chunk in missed])
-    for each in digests:
+    for chunk, each in zip(missed, digests, strict=True):
+        if "keep" in chunk:  # a cut lists all that is left
+            view.digests.clear()
         view.digests.update(each)
     view.has_head, view.chunks, view.mtime, view.listed_at = (
         True,

@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .envelope import require_size, to_json
-from .errors import InvalidInputError
-from .keys import random_id
+from .._aws.envelope import require_size, to_json
+from ..errors import InvalidInputError
+from ..keys import random_id
 
 Entry = dict[str, Any]
+LABELS = {"custom-title": "customTitle", "tag": "tag"}
+"""The type of each entry that labels a session, and its field."""
 Digests = dict[str, str]
 """For each uuid's digest, the digest of the latest content stored under it."""
 
@@ -50,6 +52,11 @@ class Batch:
             size += len(lines[-1]) + 1
             require_size(size)
         return lines
+
+    def extend(self, later: "Batch") -> None:
+        """Only before the first try: after it, the id stands for what was sent."""
+        self.lines.extend(later.lines)
+        self.entries.extend(later.entries)
 
     @cached_property
     def fingerprint(self) -> str:

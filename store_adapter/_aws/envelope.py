@@ -8,10 +8,10 @@ import json
 import zlib
 from typing import Any
 
+from ..errors import CorruptSessionError, InvalidInputError, UnsupportedFormatError
+from ..keys import Generation, new_object_id
 from .backend import Backend
-from .errors import CorruptSessionError, InvalidInputError, UnsupportedFormatError
 from .items import Item, label
-from .keys import Generation, new_object_id
 
 CODEC = "zlib-json"
 MAX_BYTES = 256 * 2**20
@@ -69,26 +69,40 @@ def seal(backend: Backend, generation: Generation, text: bytes, inline_limit: in
 
 def unseal(backend: Backend, generation: Generation, item: Item, name: str) -> Any:
     """The value in `item`'s attribute `name`."""
+    return parse(unseal_text(backend, generation, item, name), item, name)
+
+
+def unseal_text(backend: Backend, generation: Generation, item: Item, name: str) -> bytes:
     sealed = item.get(name)
-    damaged = CorruptSessionError(f"The {name!r} payload of record {label(item)} is damaged")
     parts = sealed.encode() if isinstance(sealed, str) else sealed
     if not isinstance(parts, bytes) or parts.count(b":") < 2:
-        raise damaged
+        raise _damaged(item, name)
     codec, checksum, body = parts.split(b":", 2)
     if codec != CODEC.encode():
         if not codec.isascii():
-            raise damaged
+            raise _damaged(item, name)
         raise UnsupportedFormatError(f"Record {label(item)} uses the codec {codec[:40].decode()!r}")
     if isinstance(sealed, str):
         body = backend.get_object(generation.object_key(body.decode()), 2 * MAX_BYTES)
     if checksum != b"%08x" % zlib.crc32(body):
-        raise damaged
+        raise _damaged(item, name)
     try:
-        return json.loads(zlib.decompressobj().decompress(body, MAX_BYTES))
-    except (zlib.error, ValueError, RecursionError) as error:
-        raise damaged from error
+        return zlib.decompressobj().decompress(body, MAX_BYTES)
+    except zlib.error as error:
+        raise _damaged(item, name) from error
 
 
-def pointed_object(value: object) -> str | None:
-    """The id of the object that an attribute points to, if it does."""
-    return value.rpartition(":")[2] if isinstance(value, str) else None
+def parse(text: bytes, item: Item, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise _damaged(item, name) from error
+
+
+def _damaged(item: Item, name: str) -> CorruptSessionError:
+    return CorruptSessionError(f"The {name!r} payload of record {label(item)} is damaged")
+
+
+def pointed_objects(value: object) -> list[str]:
+    """The ids of the objects that an attribute points to."""
+    return value.rpartition(":")[2].split() if isinstance(value, str) else []

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from .errors import CorruptSessionError, UnsupportedFormatError
+from ..errors import CorruptSessionError, UnsupportedFormatError
 
-FORMAT_VERSION = 1
+# An item carries the oldest format that can read it, so what has not changed stays at 1.
+FIRST_FORMAT, NEWEST_FORMAT = 1, 2
 
 Item = dict[str, Any]
 Action = dict[str, dict[str, Any]]
@@ -33,7 +34,7 @@ def from_wire(item: Mapping[str, Any]) -> Item:
 
 
 def require_format(item: Item) -> Item:
-    if item.get("v") != FORMAT_VERSION:
+    if item.get("v") not in range(FIRST_FORMAT, NEWEST_FORMAT + 1):
         raise UnsupportedFormatError(f"Record {label(item)} has format version {item.get('v')!r}")
     return item
 
@@ -59,7 +60,7 @@ def expressions(values: Mapping[str, Any], **clauses: str) -> Item:
 
 
 def put(item: Mapping[str, Any], condition: str = "", **values: Any) -> Action:
-    wire = to_wire({**item, "v": FORMAT_VERSION})
+    wire = to_wire({"v": FIRST_FORMAT, **item})
     return {"Put": {"Item": wire, **expressions(values, ConditionExpression=condition)}}
 
 

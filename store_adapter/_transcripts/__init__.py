@@ -1,0 +1,1 @@
+"""Transcripts: logs of chunks, appended to, read and cut."""
