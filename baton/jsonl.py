@@ -4,8 +4,9 @@ import codecs
 import json
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from baton.errors import BatonError
@@ -22,6 +23,12 @@ class LocalSession:
     session_id: str
     entries: list[Entry]
     subagents: dict[str, list[Entry]]
+    skipped: list[str] = field(default_factory=list)
+    """Why each line that was left out could not be read."""
+
+
+class _TornError(BatonError):
+    pass
 
 
 def locate(name: str) -> Path:
@@ -34,20 +41,31 @@ def locate(name: str) -> Path:
     raise BatonError(f"There is no session {name} under {projects}.")
 
 
-def read(path: Path) -> LocalSession:
-    entries = _lines(path)
+def read(path: Path, *, skip_torn: bool = False) -> LocalSession:
+    skipped: list[str] = []
+
+    def parsed(texts: Iterable[tuple[str, bytes]]) -> Iterator[Entry]:
+        for where, text in texts:
+            try:
+                yield _entry(text, where)
+            except _TornError as error:
+                if not skip_torn:
+                    advice = "Nothing was imported. Give --skip-torn to import the rest."
+                    raise BatonError(f"{error} {advice}") from None
+                skipped.append(str(error))
+
+    entries = list(parsed(_lines(path)))
     names = (path.stem, *(entry.get("sessionId") for entry in entries))
     session_id = next((n for n in names if isinstance(n, str) and re.fullmatch(UUID, n)), None)
     if session_id is None or not entries:
         raise BatonError(f"{path} does not hold a Claude Code session.")
-    folder = path.parent / session_id
     subagents = {}
-    for file in sorted(folder.glob("subagents/**/*.jsonl")):
-        lines, sidecar = _lines(file), file.with_suffix(".meta.json")
-        if sidecar.exists():
-            lines.append({**_entry(sidecar.read_bytes(), str(sidecar)), "type": _METADATA})
-        subagents[file.relative_to(folder).with_suffix("").as_posix()] = lines
-    return LocalSession(session_id, entries, subagents)
+    for subpath, file in _subagent_files(path.parent, session_id).items():
+        subagents[subpath] = list(parsed(_lines(file)))
+        if (sidecar := file.with_suffix(".meta.json")).exists():
+            found = parsed([(str(sidecar), sidecar.read_bytes())])
+            subagents[subpath] += [{**fields, "type": _METADATA} for fields in found]
+    return LocalSession(session_id, entries, subagents, skipped)
 
 
 def write(session: LocalSession, directory: Path) -> Path:
@@ -64,11 +82,30 @@ def write(session: LocalSession, directory: Path) -> Path:
     return path
 
 
-def _lines(path: Path) -> list[Entry]:
+def _subagent_files(project: Path, session_id: str) -> dict[str, Path]:
+    """CLI 2.0 kept those of all a project's sessions side by side, as `agent-<id>.jsonl`."""
+    beside = (file for file in project.glob("agent-*.jsonl") if _owner(file) == session_id)
+    below = (project / session_id).glob("subagents/**/*.jsonl")
+    return {f"subagents/{file.stem}": file for file in sorted(beside)} | {
+        file.relative_to(project / session_id).with_suffix("").as_posix(): file
+        for file in sorted(below)
+    }
+
+
+def _owner(file: Path) -> object:
+    """A torn line here may be another session's, so it is no reason to refuse this one."""
+    with file.open("rb") as lines:
+        for line in lines:
+            with suppress(_TornError, KeyError):
+                return _entry(line, str(file))["sessionId"]
+    return None
+
+
+def _lines(path: Path) -> list[tuple[str, bytes]]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise BatonError(f"{path} is too large: {MAX_FILE_BYTES // 2**20} MiB at most.")
     lines = path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
-    return [_entry(line, f"{path}, line {n}") for n, line in enumerate(lines, 1) if line.strip()]
+    return [(f"{path}, line {n}", line) for n, line in enumerate(lines, 1) if line.strip()]
 
 
 def _entry(text: bytes, where: str) -> Entry:
@@ -76,11 +113,9 @@ def _entry(text: bytes, where: str) -> Entry:
         entry = json.loads(text.decode("utf-8-sig"), parse_constant=not_json)
     except (ValueError, RecursionError) as error:
         cause = error.msg if isinstance(error, json.JSONDecodeError) else error
-        raise BatonError(
-            f"{where} is torn or is not UTF-8 JSON ({cause}). Nothing was imported."
-        ) from None
+        raise _TornError(f"{where} is torn or is not UTF-8 JSON ({cause}).") from None
     if not isinstance(entry, dict):
-        raise BatonError(f"{where} is not a JSON object. Nothing was imported.")
+        raise _TornError(f"{where} is not a JSON object.")
     return entry
 
 

@@ -18,9 +18,14 @@ from baton.errors import BatonError
 def import_session(
     client: Client,
     source: Annotated[str, typer.Argument(help="A .jsonl transcript, or a local session's id.")],
+    skip_torn: Annotated[
+        bool, typer.Option("--skip-torn", help="Leave out lines that cannot be read.")
+    ] = False,
 ) -> None:
     """Copy a Claude Code session here, with its subagents, and print its id."""
-    local = jsonl.read(jsonl.locate(source))
+    local = jsonl.read(jsonl.locate(source), skip_torn=skip_torn)
+    for fault in local.skipped:
+        err.print(plain(f"Skipped: {fault}"), style="yellow")
     imported = client.import_session(local.session_id, local.entries, local.subagents)
     say(imported.session_id)
     hint = f"Added {imported.added} entries. To go on: baton chat --resume {imported.session_id}"

@@ -4,16 +4,17 @@ import json
 import os
 import subprocess
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
 import claude_agent_sdk
 import pytest
-from claude_agent_sdk import query
+from claude_agent_sdk import HookMatcher, query
 
-from baton import ApiError, Client
-from baton.local.model import scripted_model
-from tests.kit.director import cli_options, delegate
+from baton import ApiError, Client, jsonl
+from baton.local.model import Reply, scripted_model
+from tests.kit.director import NEARLY_FULL, bash, cli_options, delegate
 
 CLAUDE = Path(claude_agent_sdk.__file__).parent / "_bundled/claude"
 AS_SAVED = {
@@ -37,6 +38,41 @@ def local(rig, tmp_path_factory):
         anyio.run(converse)
     [file] = home.glob("config/projects/*/*.jsonl")
     return prompt, file
+
+
+def test_an_import_sets_nothing_and_leaves_no_call_to_run_even_in_a_fork(rig, client, tmp_path):
+    async def defer(*_):
+        decision = {"hookEventName": "PreToolUse", "permissionDecision": "defer"}
+        return {"hookSpecificOutput": decision}
+
+    async def converse(options):
+        filling = rig.plan(bash("true"), Reply("full", input_tokens=NEARLY_FULL))
+        *_, last = [each async for each in query(prompt=filling, options=options)]
+        hooks = {"PreToolUse": [HookMatcher(hooks=[defer])]}
+        options = replace(options, resume=last.session_id, hooks=hooks)
+        *_, last = [each async for each in query(prompt=asked, options=options)]
+        assert last.deferred_tool_use
+
+    asked = rig.plan(bash(f"touch {tmp_path}/ran"))
+    with scripted_model(rig.director) as url:
+        theirs = {"system_prompt": "talk like a pirate", "model": "claude-haiku-4-5"}
+        anyio.run(converse, cli_options(url, tmp_path, **theirs))
+    local = jsonl.read(next(tmp_path.glob("config/projects/*/*.jsonl")))
+    imported = client.session(client.import_session(local.session_id, local.entries).session_id)
+
+    turns, requests = [], []
+    for session in (client.create_session(), imported.fork(), imported):
+        turns.append(session.run(prompt := rig.plan()))
+        [request] = rig.director.requests[prompt]
+        requests.append({**request, "system": request["system"][1:]})  # less the billing header
+    for turn, request in zip(turns[1:], requests[1:], strict=True):
+        assert (turn.status, turn.cost_usd) == ("completed", pytest.approx(turns[0].cost_usd))
+        for setting in ("system", "model", "tools"):
+            assert request[setting] == requests[0][setting]
+        assert all(kept in str(request["messages"]) for kept in ("The story so far", asked))
+    assert not (tmp_path / "ran").exists()
+    listed = rig.http.get(f"/sessions/{imported.id}/messages", headers={"X-Tenant-Id": "cli"})
+    assert not any(message["abandoned"] for message in listed.json()["items"])
 
 
 def test_an_imported_session_goes_on_here_and_a_second_import_adds_nothing(
@@ -76,6 +112,33 @@ def test_a_torn_last_line_is_reported_by_number_and_nothing_is_imported(
     done = command("import", "torn.jsonl", env={"BATON_TENANT": "torn"}, code=5)
     assert f"line {len(text.splitlines())} is torn" in done.stderr
     assert list(Client(rig.stack.url, tenant="torn").sessions()) == []
+
+
+def test_torn_lines_can_be_skipped_and_the_agent_still_sees_what_came_before(
+    rig, command, local, tmp_path
+):
+    prompt, file = local
+    lines = file.read_bytes().splitlines()
+    torn = next(n for n, line in enumerate(lines) if b'"type":"attachment"' in line)
+    lines[torn] = lines[torn][:50]
+    (tmp_path / "torn.jsonl").write_bytes(b"\n".join(lines))
+    assert "--skip-torn" in command("import", "torn.jsonl", code=5).stderr
+    done = command("import", "torn.jsonl", "--skip-torn", env={"BATON_TENANT": "skipped"})
+    assert f"line {torn + 1} is torn" in " ".join(done.stderr.split())
+    session = Client(rig.stack.url, tenant="skipped").session(file.stem)
+    assert len(list(session.transcript())) == len(lines) - 1
+    assert next(iter(session.messages(view="context"))).content[0]["text"] == prompt
+
+
+def test_subagent_files_beside_the_session_are_its_own_if_they_name_it(local, tmp_path):
+    _, file = local
+    [subagent] = file.parent.glob(f"{file.stem}/subagents/*.jsonl")
+    (tmp_path / file.name).write_bytes(file.read_bytes())
+    (tmp_path / subagent.name).write_bytes(subagent.read_bytes())
+    (tmp_path / "agent-other.jsonl").write_text(f'torn\n{{"sessionId": "{uuid.uuid4()}"}}')
+    found = jsonl.read(tmp_path / file.name).subagents
+    assert list(found) == [f"subagents/{subagent.stem}"]
+    assert "from the subagent" in str(found)
 
 
 def test_a_large_import_goes_by_way_of_s3_and_cannot_join_a_diverged_history(rig, client):

@@ -6,9 +6,10 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from lambdas.api import history
 from lambdas.api.app import Cursor, Limit, route, tenant
+from lambdas.api.history import Message
 from lambdas.api.problems import ProblemError
 from lambdas.api.replies import Reply, fitted, page_of_list, reply
-from lambdas.api.schemas import Message, Page, Subagent
+from lambdas.api.schemas import Page, Subagent
 from store_adapter import SessionHandle
 
 SESSION = "/sessions/<session_id>"
@@ -29,11 +30,11 @@ class EntryPage(Page[dict[str, Any]]):
 def list_messages(
     session_id: str, view: View = "history", limit: Limit = 200, cursor: Cursor = None
 ) -> Reply:
-    """List a session's messages, with compactions marked."""
+    """List a session's messages, with compactions and abandoned branches marked."""
     session = tenant().session(session_id)
     entries = history.entries_of(session)
     whole = view == "history"
-    messages = history.whole_history(entries) if whole else history.context(entries, session_id)
+    messages = history.main_history(entries) if whole else history.context(entries, session_id)
     return _paged(session, messages, cursor, limit)
 
 
