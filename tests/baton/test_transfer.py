@@ -55,8 +55,7 @@ def test_an_import_sets_nothing_and_leaves_no_call_to_run_even_in_a_fork(rig, cl
 
     asked = rig.plan(bash(f"touch {tmp_path}/ran"))
     with scripted_model(rig.director) as url:
-        theirs = {"system_prompt": "talk like a pirate", "model": "claude-haiku-4-5"}
-        anyio.run(converse, cli_options(url, tmp_path, **theirs))
+        anyio.run(converse, cli_options(url, tmp_path, system_prompt="talk like a pirate"))
     local = jsonl.read(next(tmp_path.glob("config/projects/*/*.jsonl")))
     imported = client.session(client.import_session(local.session_id, local.entries).session_id)
 
