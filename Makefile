@@ -2,15 +2,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXPORT := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+AGENT := lambdas/agent/requirements.txt
 
 .PHONY: setup demo serve test lint bench openapi lock
 
 setup: .venv/installed node_modules/installed
 
-demo: .venv/installed
+demo: .venv/local
 	$(BIN)/baton demo $(ARGS)
 
-serve: .venv/installed
+serve: .venv/local
 	$(BIN)/baton serve $(ARGS)
 
 test: lint node_modules/installed
@@ -35,18 +37,27 @@ openapi: .venv/installed
 lock: $(BIN)/uv
 	$(EXPORT) pyproject.toml --all-extras --group dev --group api --group worker \
 		--no-emit-package baton-agents -o requirements/dev.txt $(ARGS)
+	$(EXPORT) pyproject.toml --extra local --group worker --no-emit-package baton-agents \
+		-c requirements/dev.txt -o requirements/local.txt
 	for bundle in api worker; do \
 		$(EXPORT) --group $$bundle -c requirements/dev.txt -o requirements/$$bundle.txt || exit; \
 	done
 
+# Giving the new environment a pip of its own would take longer than everything else here.
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Baton needs Python 3.11 or later: make PYTHON=python3.13")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
+	$(PYTHON) -m venv --without-pip .venv
+	$(PYTHON) -m pip --python $(BIN)/python install --quiet uv 2>/dev/null \
+		|| { $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet uv; }
 
-.venv/installed: pyproject.toml requirements/dev.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements/dev.txt -e .
+# Enough to run the local stack: no CDK, and no tools for testing.
+.venv/local: pyproject.toml requirements/local.txt $(AGENT) | $(BIN)/uv
+	$(INSTALL) -r requirements/local.txt -r $(AGENT) -e .
 	touch $@
+
+.venv/installed: pyproject.toml requirements/dev.txt $(AGENT) | $(BIN)/uv
+	$(INSTALL) --compile-bytecode -r requirements/dev.txt -r $(AGENT) -e .
+	touch $@ .venv/local
 
 node_modules/installed: package-lock.json
 	npm ci --silent

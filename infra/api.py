@@ -1,29 +1,18 @@
-"""The REST API and the function behind it."""
+"""The REST API, and the two functions behind it."""
 
-import json
-from http import HTTPStatus
-
-from aws_cdk import Duration
+from aws_cdk import Aws, Duration, RemovalPolicy
 from aws_cdk import aws_apigateway as apigateway
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from infra.functions import baton_function, service_name
+from infra.gateway_errors import word_errors_as_problems
 from infra.queues import Queues
 from infra.review import acknowledge, acknowledge_wildcard
 from infra.settings import Settings
+from infra.sizes import API_MIB
 from infra.storage import Storage
-
-_Type = apigateway.ResponseType
-_GATEWAY_ERRORS = (
-    (_Type.ACCESS_DENIED, 403, "forbidden"),
-    (_Type.MISSING_AUTHENTICATION_TOKEN, 403, "forbidden"),
-    (_Type.INVALID_SIGNATURE, 403, "forbidden"),
-    (_Type.EXPIRED_TOKEN, 403, "forbidden"),
-    (_Type.REQUEST_TOO_LARGE, 413, "body_too_large"),
-    (_Type.THROTTLED, 429, "throttled"),
-    (_Type.DEFAULT_5_XX, 503, "unavailable"),
-)
+from infra.stream import ROUTES, Stream
 
 
 class Api(Construct):
@@ -31,20 +20,17 @@ class Api(Construct):
         self, scope: Construct, id: str, *, settings: Settings, storage: Storage, queues: Queues
     ) -> None:
         super().__init__(scope, id)
+        self._access = settings.access
+        environment = {**storage.environment, **queues.environment, **settings.access.environment()}
         self.function = baton_function(
             self,
             "api",
             settings,
-            environment={
-                **storage.environment,
-                **queues.environment,
-                **settings.access.environment(),
-            },
-            memory_size=1024,
+            environment=environment,
+            memory_size=API_MIB,
             timeout=Duration.seconds(29),
         )
-        storage.grant_read_write(self.function)
-        queues.turns.grant_send_messages(self.function)
+        self.functions = {"api": self.function}
         self.rest_api = apigateway.RestApi(
             self,
             "RestApi",
@@ -52,24 +38,27 @@ class Api(Construct):
             endpoint_types=[apigateway.EndpointType.REGIONAL],
             binary_media_types=["*/*"],
             cloud_watch_role=False,
+            # No tracing here: X-Ray would record each URL, with its file name or access token.
             deploy_options=apigateway.StageOptions(
                 stage_name="live",
-                tracing_enabled=True,
                 throttling_rate_limit=settings.requests_per_second,
                 throttling_burst_limit=2 * settings.requests_per_second,
             ),
         )
         self.rest_api.node.try_remove_child("Endpoint")  # the stack's ApiUrl says the same
-        self._route(settings)
-        self._word_errors_as_problems()
-        routes = self.rest_api.arn_for_execute_api(stage="live")
-        self.caller_policy = iam.ManagedPolicy(
-            self,
-            "CallerPolicy",
-            description=f"Call Baton's {settings.stage} API, as any tenant",
-            statements=[iam.PolicyStatement(actions=["execute-api:Invoke"], resources=[routes])],
+        self._serve(
+            self.rest_api.root.add_resource("{proxy+}"),
+            apigateway.LambdaIntegration(self.function, allow_test_invoke=False),
         )
-        acknowledge_wildcard(self.caller_policy, routes, "A trusted backend may call every route.")
+        if settings.streaming:
+            stream = Stream(self, "Stream", settings=settings, environment=environment)
+            self.functions["stream"] = stream.function
+            self._route_streams(stream.integration)
+        for function in self.functions.values():
+            storage.grant_read_write(function)
+            queues.turns.grant_send_messages(function)
+        word_errors_as_problems(self.rest_api, settings.access.origins)
+        self.caller_policy = self._caller_policy(settings.stage)
         stage_logs = "Stage logs need an account-wide role. The function logs every request."
         acknowledge(self.rest_api, "APIG1", stage_logs)
         acknowledge(self.rest_api, "APIG6", stage_logs)
@@ -79,27 +68,56 @@ class Api(Construct):
         )
         acknowledge(self.rest_api, "COG4", "Callers use IAM, or any OIDC issuer.")
 
-    def _route(self, settings: Settings) -> None:
-        proxy = self.rest_api.root.add_resource("{proxy+}")
-        integration = apigateway.LambdaIntegration(self.function, allow_test_invoke=False)
-        signed = settings.access.auth == "iam"
-        kind = apigateway.AuthorizationType.IAM if signed else apigateway.AuthorizationType.NONE
-        method = proxy.add_method("ANY", integration, authorization_type=kind)
-        if not signed:
-            acknowledge(method, "APIG4", "The function verifies the JWT before anything else.")
-        if settings.access.origins:
-            preflight = proxy.add_method("OPTIONS", integration)
+    def _route_streams(self, streaming: apigateway.Integration) -> None:
+        """A resource hides the root's proxy from its path, so each one leads back to the api."""
+        # One permission for them all: a function's policy holds only 20 KB.
+        usual = apigateway.LambdaIntegration(self.function, scope_permission_to_method=False)
+        added: dict[str, apigateway.IResource] = {}
+        for method, path in ROUTES:
+            resource = self.rest_api.root
+            for part in path.strip("/").split("/"):
+                resource = resource.get_resource(part) or resource.add_resource(part)
+                added[resource.path] = resource
+            self._add_method(resource, method, streaming)
+        for path, resource in added.items():
+            self._serve(resource, usual)
+            # A resource may have one variable child, and that one takes every name already.
+            if not any(other.startswith(f"{path}/{{") for other in added):
+                self._serve(resource.add_resource("{proxy+}"), usual)
+
+    def _serve(self, resource: apigateway.IResource, integration: apigateway.Integration) -> None:
+        self._add_method(resource, "ANY", integration)
+        if self._access.origins:
+            preflight = resource.add_method("OPTIONS", integration)
             acknowledge(preflight, "APIG4", "A preflight has no credentials, and reads no data.")
 
-    def _word_errors_as_problems(self) -> None:
-        for kind, status, code in _GATEWAY_ERRORS:
-            known = json.dumps({"title": HTTPStatus(status).phrase, "status": status, "code": code})
-            self.rest_api.add_gateway_response(
-                kind.response_type,
-                type=kind,
-                status_code=str(status),
-                response_headers={"Content-Type": "'application/problem+json'"},
-                templates={
-                    "application/json": f'{known[:-1]}, "detail": $context.error.messageString}}'
-                },
-            )
+    def _add_method(
+        self, resource: apigateway.IResource, verb: str, integration: apigateway.Integration
+    ) -> None:
+        signed = self._access.auth == "iam"
+        kind = apigateway.AuthorizationType.IAM if signed else apigateway.AuthorizationType.NONE
+        method = resource.add_method(verb, integration, authorization_type=kind)
+        if not signed:
+            acknowledge(method, "APIG4", "The function verifies the JWT before anything else.")
+
+    def _caller_policy(self, stage: str) -> iam.ManagedPolicy:
+        routes = self.rest_api.arn_for_execute_api(stage="live")
+        granted = {
+            "execute-api:Invoke": routes,
+            "cloudformation:DescribeStacks": Aws.STACK_ID,  # --stage reads the outputs
+            "lambda:GetAccountSettings": "*",  # baton doctor reads the concurrency
+        }
+        policy = iam.ManagedPolicy(
+            self,
+            "CallerPolicy",
+            description=f"Call Baton's {stage} API, as any tenant",
+            statements=[
+                iam.PolicyStatement(actions=[action], resources=[resource])
+                for action, resource in granted.items()
+            ],
+        )
+        # IAM refuses to delete a policy that is attached, which would fail `cdk destroy`.
+        policy.apply_removal_policy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE)
+        acknowledge_wildcard(policy, routes, "A trusted backend may call every route.")
+        acknowledge_wildcard(policy, "*", "The account's settings have no resource to name.")
+        return policy

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -22,17 +22,16 @@ CACHE = ROOT / ".build"
 ZIP_LIMIT = 250 * 2**20
 
 Name = Literal["api", "worker"]
-"""The api bundle also serves the dispatcher and the janitor."""
+"""The api bundle serves every function but the worker."""
 
-_SHARED = ("store_adapter", "lambdas/__init__.py", "lambdas/runtime", "lambdas/turns")
-_SOURCES = {
-    "api": (*_SHARED, "lambdas/api", "lambdas/dispatcher", "lambdas/janitor"),
-    "worker": (*_SHARED, "lambdas/agent", "lambdas/worker"),
+# A bundle holds every package under lambdas/ but these, so a new one needs no entry here.
+_LEFT_OUT = {
+    "api": {"agent", "authoring", "worker"},
+    "worker": {"api", "dispatcher", "janitor", "notifier", "scheduler", "stream"},
 }
-# Scripts, type stubs, documentation, and a second copy of zstd that only PyPy loads.
+# Scripts, documentation, and a second copy of zstd that only PyPy loads.
 _UNUSED = (
     "bin/*",
-    "**/*.pyi",
     "botocore/data/*/*/examples-1.json",
     "aws_lambda_powertools/**/swagger-ui*",
     "zstandard/_cffi*",
@@ -57,10 +56,10 @@ class Target:
 
 def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
     """A directory to zip. Its name holds a digest of everything that went into it."""
-    label, requirements = f"{name}-{target.architecture}-{target.python_version}", _pins(name)
-    recipe = [Path(__file__), requirements]
-    libraries = _cached(f"libraries-{label}", recipe, partial(_install, name, target))
-    sources = _files(_SOURCES[name])
+    label = f"{name}-{target.architecture}-{target.python_version}"
+    recipe = [Path(__file__), *_requirements(name)]
+    libraries = _cached(f"libraries-{label}", recipe, partial(_prepare_libraries, name, target))
+    sources = _sources(name)
 
     def assemble(directory: Path) -> None:
         shutil.copytree(libraries, directory, copy_function=os.link, dirs_exist_ok=True)
@@ -71,7 +70,7 @@ def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
     if (size := size_of(built)) > limit:
         raise BundleError(
             f"The {name} bundle is {size / 2**20:.0f} MiB, and Lambda allows a zip"
-            f" {limit / 2**20:.0f} MiB. Trim its group in pyproject.toml, or deploy"
+            f" {limit / 2**20:.0f} MiB. Trim lambdas/agent/requirements.txt, or deploy"
             " the worker as an image with -c packaging=container."
         )
     return built
@@ -79,8 +78,18 @@ def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
 
 def image_context() -> Path:
     """What `worker.Dockerfile` builds from. An image has room for the CLI as it is."""
-    files = [*_files(_SOURCES["worker"]), _pins("worker"), ROOT / "infra/worker.Dockerfile"]
+    files = [*_sources("worker"), *_requirements("worker"), ROOT / "infra/worker.Dockerfile"]
     return _cached("image", files, partial(_copy, files))
+
+
+def worker_for_this_machine() -> tuple[Path, Path]:
+    """The worker's sources and its libraries, and nothing else, in a form that runs here."""
+    sources, requirements = _sources("worker"), _requirements("worker")
+    label = f"libraries-here-{sys.implementation.cache_tag}"
+    return (
+        _cached("sources", sources, partial(_copy, sources)),
+        _cached(label, requirements, partial(_install, "worker", ())),
+    )
 
 
 def adapter_alone() -> Path:
@@ -94,28 +103,44 @@ def adapter_alone() -> Path:
     return _cached("adapter", files, assemble)
 
 
+@cache  # a bundle's name changes with its content
 def size_of(directory: Path) -> int:
     return sum(path.stat().st_size for path in directory.rglob("*") if path.is_file())
 
 
-def _pins(name: Name) -> Path:
-    return ROOT / "requirements" / f"{name}.txt"
+def _sources(name: Name) -> list[Path]:
+    kept = (path for path in (ROOT / "lambdas").iterdir() if path.name not in _LEFT_OUT[name])
+    return _files(["store_adapter", *(f"lambdas/{path.name}" for path in kept)])
 
 
-def _install(name: Name, target: Target, directory: Path) -> None:
-    print(f"Bundling {name} for {target.architecture}; later runs reuse it.", file=sys.stderr)
+def _requirements(name: Name) -> list[Path]:
+    own = _files(["lambdas/agent/requirements.txt"]) if name == "worker" else []
+    return [ROOT / "requirements" / f"{name}.txt", *own]
+
+
+def _install(name: Name, flags: Iterable[str], directory: Path) -> None:
+    """The team's libraries are resolved with Baton's pins, so that a conflict is an error."""
     install = subprocess.run(
         [
-            *(find_uv_bin(), "pip", "install", "--quiet", "--no-deps", "--link-mode", "copy"),
-            *("--python", sys.executable, "--python-version", target.python_version),
-            *("--python-platform", target.platform, "--only-binary", ":all:"),
-            *("--target", str(directory), "--requirements", str(_pins(name))),
+            *(find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable),
+            *(f"--requirements={path}" for path in _requirements(name)),
+            *("--target", str(directory), *flags),
         ],
+        cwd=ROOT,
         capture_output=True,
         text=True,
     )
     if install.returncode:
         raise BundleError(f"The {name} bundle's libraries did not install:\n{install.stderr}")
+
+
+def _prepare_libraries(name: Name, target: Target, directory: Path) -> None:
+    print(f"Bundling {name} for {target.architecture}; later runs reuse it.", file=sys.stderr)
+    flags = (
+        *("--python-version", target.python_version, "--python-platform", target.platform),
+        *("--only-binary", ":all:"),
+    )
+    _install(name, flags, directory)
     cli = directory / "claude_agent_sdk/_bundled/claude"
     if name == "worker":
         with cli.open("rb") as source:

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from aws_cdk import CfnOutput, CfnResource, Stack
+from aws_cdk import CfnOutput, CfnResource, Environment, Stack
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
@@ -13,9 +13,13 @@ from lambdas.runtime.settings import stack_name
 
 
 class DataStack(Stack):
-    def __init__(self, scope: Construct, *, settings: Settings) -> None:
+    def __init__(
+        self, scope: Construct, *, settings: Settings, env: Environment | None = None
+    ) -> None:
         description = "Baton's sessions. The table and the bucket outlive this stack."
-        super().__init__(scope, stack_name(settings.stage, "Data"), description=description)
+        super().__init__(
+            scope, stack_name(settings.stage, "Data"), description=description, env=env
+        )
         key = (
             kms.Key.from_key_arn(self, "Key", settings.kms_key_arn)
             if settings.kms_key_arn

@@ -8,9 +8,10 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_lambda_event_sources as sources
 from constructs import Construct
 
-from infra.functions import baton_function
+from infra.functions import add_variables, baton_function
 from infra.queues import Queues
 from infra.settings import Settings
+from infra.sizes import DISPATCHER_MIB
 from infra.storage import Storage
 from lambdas.runtime.settings import TENANT_TAG, Dispatch
 
@@ -32,7 +33,7 @@ class Dispatcher(Construct):
             "dispatcher",
             settings,
             environment={**storage.environment, **queues.environment},
-            memory_size=512,
+            memory_size=DISPATCHER_MIB,
             timeout=Duration.seconds(settings.limits.dispatcher_timeout_seconds),
             # A long turn is a chain of wake-ups. The caps on time and attempts end it.
             recursive_loop=lambda_.RecursiveLoop.ALLOW,
@@ -40,7 +41,7 @@ class Dispatcher(Construct):
         own_role = cast(iam.IRole, self.function.role)
         tagged = {"StringLike": {f"aws:RequestTag/{TENANT_TAG}": "?*"}}
         caller = iam.ArnPrincipal(own_role.role_arn).with_conditions(tagged).with_session_tags()
-        tenant_role = iam.Role(self, "TenantRole", assumed_by=caller)
+        self.tenant_role = tenant_role = iam.Role(self, "TenantRole", assumed_by=caller)
         storage.grant_tagged_tenant(tenant_role, TENANT_TAG)
         tenant_role.grant(own_role, "sts:AssumeRole", "sts:TagSession")
         self.function.add_to_role_policy(
@@ -51,8 +52,7 @@ class Dispatcher(Construct):
             tenant_role_arn=tenant_role.role_arn,
             dead_letter_queue_arn=queues.dead_letters.queue_arn,
         )
-        for name, value in dispatch.environment().items():
-            self.function.add_environment(name, value)
+        add_variables(self.function, dispatch.environment())
         queues.turns.grant_send_messages(self.function)
         queues.timers.grant_send_messages(self.function)
         # A new account refuses reserved concurrency, so the cap is on the event source.

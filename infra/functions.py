@@ -1,8 +1,9 @@
 """What every function has: its own log group, its own least role, and tracing."""
 
-from typing import Any
+from itertools import pairwise, product
+from typing import Any, cast
 
-from aws_cdk import RemovalPolicy
+from aws_cdk import CfnResource, RemovalPolicy
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
@@ -40,9 +41,10 @@ def baton_function(
     settings: Settings,
     *,
     environment: dict[str, str],
+    handler: str | None = None,
     **properties: Any,
 ) -> lambda_.Function:
-    """The function whose handler is `lambdas/<name>/handler.py`."""
+    """The function whose handler is `lambdas/<name>/handler.py`, unless another is given."""
     properties |= essentials(scope, settings.log_retention_days)
     properties["architecture"] = ARCHITECTURES[settings.architecture]
     properties["description"] = f"Baton {settings.stage}: {name}"
@@ -64,10 +66,23 @@ def baton_function(
         scope,
         "Function",
         code=lambda_.Code.from_asset(str(built), asset_hash=built.name),
-        handler=f"lambdas.{name}.handler.handler",
+        handler=handler or f"lambdas.{name}.handler.handler",
         runtime=python_runtime(settings.python_version),
         **properties,
     )
+
+
+def add_variables(function: lambda_.Function, variables: dict[str, str]) -> None:
+    for name, value in variables.items():
+        function.add_environment(name, value)
+
+
+def update_in_order(*waves: list[lambda_.Function]) -> None:
+    """Have CloudFormation finish with each wave of functions before it starts on the next."""
+    resources = [[cast(CfnResource, each.node.default_child) for each in wave] for wave in waves]
+    for earlier, later in pairwise(resources):
+        for first, second in product(earlier, later):
+            second.add_dependency(first)
 
 
 def service_name(settings: Settings) -> str:

@@ -65,6 +65,7 @@ class Monitoring(Construct):
                 "JanitorFailures", functions["janitor"].metric_errors(), "The janitor failed."
             ),
             self._alarm("ApiErrors", api_errors, "The API is answering with 5xx.", threshold=5),
+            self._alarm("Throttles", _throttles(functions), "Lambda refused to run a function."),
         ]
         turns = (Metric.TURNS_ACCEPTED, Metric.TURNS_COMPLETED, Metric.TURNS_FAILED)
         trouble = (Metric.HAND_OVERS, Metric.WORKER_CRASHES, Metric.UNREADABLE_SESSIONS)
@@ -101,7 +102,11 @@ class Monitoring(Construct):
         )
 
     def _alarm(
-        self, name: str, metric: cloudwatch.Metric, description: str, threshold: float = 1
+        self,
+        name: str,
+        metric: cloudwatch.Metric | cloudwatch.MathExpression,
+        description: str,
+        threshold: float = 1,
     ) -> cloudwatch.Alarm:
         alarm = metric.create_alarm(
             self,
@@ -113,3 +118,11 @@ class Monitoring(Construct):
         )
         alarm.add_alarm_action(actions.SnsAction(self.topic))
         return alarm
+
+
+def _throttles(functions: dict[str, lambda_.Function]) -> cloudwatch.MathExpression:
+    return cloudwatch.MathExpression(
+        expression=" + ".join(f"FILL({name}, 0)" for name in functions),
+        using_metrics={name: each.metric_throttles() for name, each in functions.items()},
+        label="Throttles",
+    )

@@ -1,28 +1,42 @@
 """Everything that can be destroyed and deployed again without losing a conversation."""
 
-from aws_cdk import CfnOutput, Stack
+import json
+
+from aws_cdk import CfnOutput, Environment, Stack
 from constructs import Construct
 
 from infra.api import Api
+from infra.definition import name_agents
 from infra.dispatcher import Dispatcher
-from infra.functions import baton_function
+from infra.functions import baton_function, update_in_order
 from infra.janitor import JANITOR_TIMEOUT, employ_janitor
 from infra.monitoring import Monitoring
 from infra.queues import Queues
 from infra.settings import Settings
+from infra.sizes import JANITOR_MIB
 from infra.storage import Storage
 from infra.worker import Worker
 from lambdas.runtime.settings import stack_name
 
 
 class ServiceStack(Stack):
-    def __init__(self, scope: Construct, *, settings: Settings, storage: Storage) -> None:
-        description = "Baton's API, queues and functions."
-        super().__init__(scope, stack_name(settings.stage, "Service"), description=description)
+    def __init__(
+        self,
+        scope: Construct,
+        *,
+        settings: Settings,
+        storage: Storage,
+        env: Environment | None = None,
+    ) -> None:
+        name, description = (
+            stack_name(settings.stage, "Service"),
+            "Baton's API, queues and functions.",
+        )
+        super().__init__(scope, name, description=description, env=env)
         queues = Queues(self, "Queues", consumer_timeout=settings.limits.dispatcher_timeout_seconds)
-        api = Api(self, "Api", settings=settings, storage=storage, queues=queues)
-        # Grant the agent's own tools what they need on `self.worker`. Its shell gets the same.
-        self.worker = Worker(self, "Worker", settings=settings, storage=storage).function
+        self.api = api = Api(self, "Api", settings=settings, storage=storage, queues=queues)
+        worker = Worker(self, "Worker", settings=settings, storage=storage)
+        self.worker = worker.function
         dispatcher = Dispatcher(
             self,
             "Dispatcher",
@@ -37,10 +51,13 @@ class ServiceStack(Stack):
             "janitor",
             settings,
             environment=storage.environment,
-            memory_size=512,
+            memory_size=JANITOR_MIB,
             timeout=JANITOR_TIMEOUT,
         )
         employ_janitor(janitor_home, janitor, storage)
+        name_agents(self.worker, worker.variables, api.functions.values(), settings)
+        # Readers first: what new code writes must never meet a function too old to read it.
+        update_in_order([janitor], [self.worker], [dispatcher.function], [*api.functions.values()])
         monitoring = Monitoring(
             self,
             "Monitoring",
@@ -48,7 +65,7 @@ class ServiceStack(Stack):
             rest_api=api.rest_api,
             queues=queues,
             functions={
-                "api": api.function,
+                **api.functions,
                 "dispatcher": dispatcher.function,
                 "worker": self.worker,
                 "janitor": janitor,
@@ -57,3 +74,7 @@ class ServiceStack(Stack):
         CfnOutput(self, "ApiUrl", value=api.rest_api.url)
         CfnOutput(self, "CallerPolicyArn", value=api.caller_policy.managed_policy_arn)
         CfnOutput(self, "AlarmTopicArn", value=monitoring.topic.topic_arn)
+        # For `baton doctor`.
+        CfnOutput(self, "Models", value=json.dumps(worker.models))
+        CfnOutput(self, "ModelProvider", value=settings.model_provider)
+        CfnOutput(self, "MaxConcurrentTurns", value=str(settings.max_concurrent_turns))

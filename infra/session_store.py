@@ -7,6 +7,7 @@ from constructs import Construct
 from infra import bundling
 from infra.functions import essentials, python_runtime
 from infra.janitor import JANITOR_TIMEOUT, employ_janitor
+from infra.sizes import JANITOR_MIB
 from infra.storage import Storage
 
 
@@ -30,7 +31,7 @@ class SessionStore(Storage):
             handler="store_adapter.janitor.handler",
             runtime=python_runtime("3.13"),
             architecture=lambda_.Architecture.ARM_64,
-            memory_size=512,
+            memory_size=JANITOR_MIB,
             timeout=JANITOR_TIMEOUT,
             environment=self.environment,
             **essentials(home, retention_days=30),

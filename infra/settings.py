@@ -3,11 +3,12 @@
 import difflib
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError, model_validator
 
+from infra.sizes import WORKER_MIB
 from lambdas.runtime.settings import Access, Limits, Models, describe
 
 Architecture = Literal["arm64", "x86_64"]
@@ -38,7 +39,11 @@ class Settings(BaseModel):
     packaging: Literal["zip", "container"] = "zip"
     model_provider: Literal["bedrock", "anthropic"] = "bedrock"
     anthropic_secret: str | None = Field(default=None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,512}$")
-    worker_memory_mib: int = Field(default=2048, ge=1024, le=10240)
+    bedrock_geography: str | None = Field(default=None, pattern=r"^[a-z-]{2,10}$")
+    agents: str | None = Field(default=None, pattern=r"^[^,\s]+(, ?[^,\s]+)*$")
+    streaming: bool = True
+    lambda_max_timeout_seconds: int = Field(default=900, ge=900)
+    worker_memory_mib: int = Field(default=WORKER_MIB, ge=1024, le=10240)
     worker_environment: Json[dict[str, str]] | dict[str, str] = {}
     max_concurrent_turns: int = Field(default=20, ge=2, le=1000)
     requests_per_second: int = Field(default=200, ge=1)
@@ -56,6 +61,12 @@ class Settings(BaseModel):
             raise ValueError("model_provider=anthropic and anthropic_secret go together")
         if self.log_retention_days not in RETENTION:
             raise ValueError(f"log_retention_days must be one of {list(RETENTION)}")
+        if (excess := self.limits.dispatcher_timeout_seconds - self.lambda_max_timeout_seconds) > 0:
+            raise ValueError(
+                f"worker_timeout_seconds can be {self.limits.worker_timeout_seconds - excess} at"
+                " most: the dispatcher must outlast the worker, and Lambda allows a function"
+                f" {self.lambda_max_timeout_seconds} seconds (lambda_max_timeout_seconds)"
+            )
         return self
 
     @classmethod
@@ -64,12 +75,15 @@ class Settings(BaseModel):
         return [*own, *(name for group in _GROUPS.values() for name in group.model_fields)]
 
     @classmethod
-    def from_context(cls, context: Mapping[str, Any]) -> Self:
-        # The CDK's own keys all hold a colon, a slash, a dot or a hyphen.
-        given = {key: value for key, value in context.items() if re.fullmatch(r"\w+", key)}
-        for key in given.keys() - cls.keys():
-            nearest = difflib.get_close_matches(key, cls.keys(), n=1, cutoff=0)[0]
-            raise SettingsError(f"{key} is not a setting. Did you mean {nearest}?")
+    def from_context(cls, context: Mapping[str, Any], own_keys: Collection[str] = ()) -> Self:
+        """Other keys are the app's or the CDK's, unless they look like a slip for one of ours."""
+        given = {key: context[key] for key in cls.keys() if key in context and key not in own_keys}
+        for key in sorted(context.keys() - {*given, *own_keys}):
+            if meant := _meant(key, cls.keys()):
+                raise SettingsError(
+                    f"{key} is not a setting. Did you mean {meant}? If it is your own, name it in"
+                    " build(app, own_keys=[...])."
+                )
         try:
             groups = {
                 name: group(**{key: given.pop(key) for key in given.keys() & group.model_fields})
@@ -78,3 +92,14 @@ class Settings(BaseModel):
             return cls.model_validate(given | groups)
         except ValidationError as error:
             raise SettingsError(describe(error)) from None
+
+
+def _meant(key: str, settings: list[str]) -> str | None:
+    """The setting that `key` is, but for its case, its separators or a few letters."""
+    if not re.fullmatch(r"[\w-]+", key):  # the CDK's flags and look-ups
+        return None
+    bare = {name.replace("_", ""): name for name in settings}
+    typed = re.sub(r"[_-]", "", key.lower())
+    shuffled = [name for name in bare if sorted(name) == sorted(typed)]
+    near = difflib.get_close_matches(typed, bare, n=1, cutoff=0.8) or shuffled
+    return bare[near[0]] if near else None

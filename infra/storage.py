@@ -93,7 +93,8 @@ class Storage(Construct):
         )
 
     def grant_purge(self, grantee: iam.IGrantable) -> None:
-        """What the janitor needs. It reads no object and writes nothing."""
+        """What the janitor needs. It reads no object, and writes only its place in the sweep."""
+        self.grant_items(grantee, "PutItem", "#sweep")
         self._grant(
             grantee,
             None,
@@ -101,6 +102,16 @@ class Storage(Construct):
             index="Scan",
             objects="DeleteObject",
         )
+
+    def grant_items(self, grantee: iam.IGrantable, actions: str, *partitions: str) -> None:
+        """`actions`, separated by spaces, on the partitions that match any of the patterns."""
+        statement = iam.PolicyStatement(
+            actions=[f"dynamodb:{action}" for action in actions.split()],
+            resources=[self.table.table_arn],
+            conditions={"ForAllValues:StringLike": {"dynamodb:LeadingKeys": list(partitions)}},
+        )
+        grantee.grant_principal.add_to_principal_policy(statement)
+        self._grant_key(grantee)
 
     def _grant(
         self,
@@ -134,16 +145,18 @@ class Storage(Construct):
         self._acknowledge_objects(grantee.grant_principal, pattern)
         own_prefix = {"StringLike": {"s3:prefix": pattern}} if namespace else None
         allow("s3", "ListBucket", self.bucket.bucket_arn, own_prefix)
+        self._grant_key(grantee)
+
+    def _grant_key(self, grantee: iam.IGrantable) -> None:
         if self._key:
-            services = [
-                f"{service}.{Stack.of(self).region}.amazonaws.com" for service in ("dynamodb", "s3")
-            ]
-            allow(
-                "kms",
-                "Decrypt GenerateDataKey",
-                self._key.key_arn,
-                {"StringEquals": {"kms:ViaService": services}},
+            region = Stack.of(self).region
+            services = [f"{service}.{region}.amazonaws.com" for service in ("dynamodb", "s3")]
+            statement = iam.PolicyStatement(
+                actions=["kms:Decrypt", "kms:GenerateDataKey"],
+                resources=[self._key.key_arn],
+                conditions={"StringEquals": {"kms:ViaService": services}},
             )
+            grantee.grant_principal.add_to_principal_policy(statement)
 
     def _acknowledge_objects(self, principal: iam.IPrincipal, pattern: str) -> None:
         if isinstance(principal, iam.Role):

@@ -6,7 +6,8 @@ FROM amazon/aws-lambda-python:${PYTHON_VERSION}
 RUN installer=$(command -v dnf || command -v yum) && $installer install -y git && $installer clean all
 
 COPY requirements/worker.txt .
-RUN pip install --no-cache-dir --no-deps --only-binary :all: --target . -r worker.txt
+COPY lambdas/agent/requirements.txt agent.txt
+RUN pip install --no-cache-dir --target . -r worker.txt -r agent.txt
 
 COPY store_adapter store_adapter
 COPY lambdas lambdas

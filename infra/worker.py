@@ -1,8 +1,9 @@
 """The worker. An agent with a shell holds this role, so it can call the model and no more."""
 
+import os
 import re
 
-from aws_cdk import Aws, Duration, Size
+from aws_cdk import Aws, Duration, Size, Stack, Token
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_secretsmanager as secretsmanager
@@ -21,19 +22,21 @@ _SPARE_DISK_MIB = 2048
 class Worker(Construct):
     def __init__(self, scope: Construct, id: str, *, settings: Settings, storage: Storage) -> None:
         super().__init__(scope, id)
-        models = settings.models.for_cli(settings.model_provider)
+        geography = settings.bedrock_geography or _geography(Stack.of(self).region)
+        self.models = settings.models.pinned(settings.model_provider, geography)
         on_bedrock = settings.model_provider == "bedrock"
+        self.variables = {
+            **storage.environment,
+            **Host(anthropic_secret=settings.anthropic_secret).environment(),
+            **settings.models.for_cli(settings.model_provider, geography),
+            **({"CLAUDE_CODE_USE_BEDROCK": "1"} if on_bedrock else {}),
+            **settings.worker_environment,
+        }
         self.function = baton_function(
             self,
             "worker",
             settings,
-            environment={
-                **storage.environment,
-                **Host(anthropic_secret=settings.anthropic_secret).environment(),
-                **models,
-                **({"CLAUDE_CODE_USE_BEDROCK": "1"} if on_bedrock else {}),
-                **settings.worker_environment,
-            },
+            environment=self.variables,
             memory_size=settings.worker_memory_mib,
             ephemeral_storage_size=Size.mebibytes(
                 settings.limits.max_workspace_mib + _SPARE_DISK_MIB
@@ -47,7 +50,7 @@ class Worker(Construct):
             )
             secret.grant_read(self.function)
         if on_bedrock:
-            self._grant_bedrock(sorted(set(models.values())))
+            self._grant_bedrock(sorted(set(self.models.values())))
 
     def _grant_bedrock(self, models: list[str]) -> None:
         arns = [arn for model in models for arn in _arns(model)]
@@ -66,6 +69,13 @@ class Worker(Construct):
         self.function.add_to_role_policy(
             iam.PolicyStatement(actions=["bedrock:ListInferenceProfiles"], resources=["*"])
         )
+
+
+def _geography(region: str) -> str:
+    """The CLI names its models' `us.` profiles, which only a US region can call."""
+    if Token.is_unresolved(region):  # a stack with no `env` goes to the CDK CLI's region
+        region = os.environ.get("CDK_DEFAULT_REGION", "us-east-1")
+    return "us" if region.startswith("us-") else "global"
 
 
 def _arns(model: str) -> list[str]:

@@ -14,12 +14,10 @@ MAX_DELIVERIES = 4
 """A wake-up that fails this often becomes a dead letter."""
 
 _DEFAULT_MODELS = {
-    "bedrock": (
-        "global.anthropic.claude-sonnet-4-6",
-        "global.anthropic.claude-haiku-4-5-20251001-v1:0",
-        "global.anthropic.claude-opus-4-6-v1",
-    ),
-    "anthropic": ("claude-sonnet-4-6", "claude-haiku-4-5-20251001", "claude-opus-4-6"),
+    "sonnet": "claude-sonnet-5-6",
+    "haiku": "claude-haiku-5-5",
+    "opus": "claude-opus-5-6",
+    "fable": "claude-fable-5-2",
 }
 
 
@@ -90,7 +88,7 @@ class Access(FromEnvironment):
 
 
 class Models(BaseModel):
-    """What the names "sonnet", "haiku" and "opus" mean.
+    """What the names "sonnet", "haiku", "opus" and "fable" mean.
 
     Unless each is pinned to a model of its own family, the CLI probes Bedrock for one every turn.
     """
@@ -100,16 +98,24 @@ class Models(BaseModel):
     sonnet_model: str | None = None
     haiku_model: str | None = None
     opus_model: str | None = None
+    fable_model: str | None = None
 
-    def for_cli(self, provider: Literal["bedrock", "anthropic"]) -> dict[str, str]:
-        sonnet, haiku, opus = _DEFAULT_MODELS[provider]
-        sonnet = self.sonnet_model or sonnet
+    def pinned(
+        self, provider: Literal["bedrock", "anthropic"], geography: str = "us"
+    ) -> dict[str, str]:
+        """Each name's model. On Bedrock a default is an inference profile of that `geography`."""
+        prefix = f"{geography}.anthropic." if provider == "bedrock" else ""
         return {
-            "ANTHROPIC_MODEL": sonnet,
-            "ANTHROPIC_DEFAULT_SONNET_MODEL": sonnet,
-            "ANTHROPIC_DEFAULT_HAIKU_MODEL": self.haiku_model or haiku,
-            "ANTHROPIC_DEFAULT_OPUS_MODEL": self.opus_model or opus,
+            name: getattr(self, f"{name}_model") or prefix + default
+            for name, default in _DEFAULT_MODELS.items()
         }
+
+    def for_cli(
+        self, provider: Literal["bedrock", "anthropic"], geography: str = "us"
+    ) -> dict[str, str]:
+        pinned = self.pinned(provider, geography)
+        names = {f"ANTHROPIC_DEFAULT_{name.upper()}_MODEL": each for name, each in pinned.items()}
+        return {"ANTHROPIC_MODEL": pinned["sonnet"], **names}
 
 
 class Agents(FromEnvironment):

@@ -13,7 +13,10 @@ from store_adapter import CLIENT_CONFIG, Cache, DynamoDBSessionStore
 
 # Presigned URLs would otherwise use the old signature and the global host in some regions.
 _CONFIG = CLIENT_CONFIG.merge(
-    Config(signature_version="s3v4", s3={"us_east_1_regional_endpoint": "regional"})
+    Config(
+        signature_version="s3v4",
+        s3={"addressing_style": "virtual", "us_east_1_regional_endpoint": "regional"},
+    )
 )
 # Outlives an invocation, so that a warm function reads only the history that it lacks.
 _CACHE = Cache()

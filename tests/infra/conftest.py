@@ -1,5 +1,7 @@
 import json
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,15 @@ from tests.kit.isolation import ROOT
 class Synthesized:
     data: dict
     service: dict
+
+    @classmethod
+    def of(cls, app, stacks):
+        # Read from disk, because bringing a template over from Node takes longer than making it.
+        directory = Path(app.synth().directory)
+        return cls(*(json.loads((directory / it.template_file).read_text()) for it in stacks))
+
+    def variables(self, function):
+        return self.properties("Lambda::Function", function)["Environment"]["Variables"]
 
     def of_type(self, kind, name=""):
         """The resources of a type whose logical ids start with `name`."""
@@ -33,8 +44,10 @@ def new_app(tmp_path_factory):
 
     def make(**context):
         usual = json.loads((ROOT / "cdk.json").read_text())["context"]
-        quick = {"aws:cdk:disable-asset-staging": True}
-        app = App(context=usual | quick | context, outdir=str(tmp_path_factory.mktemp("cdk")))
+        # Naming the agents spares a load of the definition; test_team.py leaves them out.
+        quick = {"aws:cdk:disable-asset-staging": True, "agents": "default"}
+        context = {key: it for key, it in (usual | quick | context).items() if it is not None}
+        app = App(context=context, outdir=str(tmp_path_factory.mktemp("cdk")))
         Validations.of(app).add_plugins(AwsSolutionsChecks(app))
         return app
 
@@ -45,10 +58,9 @@ def new_app(tmp_path_factory):
 def synthesize(new_app):
     from app import build
 
+    @cache
     def run(**context):
         app = new_app(**context)
-        names = [stack.stack_name for stack in build(app)]
-        assembly = app.synth()
-        return Synthesized(*(assembly.get_stack_by_name(name).template for name in names))
+        return Synthesized.of(app, build(app))
 
     return run

@@ -35,10 +35,10 @@ def test_a_turn_calls_only_the_models_that_the_workers_role_allows(synthesize):
         seen.append(request)
         if request.method == "GET":
             return Response(200, b'{"inferenceProfileSummaries": []}')
-        frames = b"".join(map(frame, events(Reply("from Bedrock"), "claude-sonnet-4-6")))
+        frames = b"".join(map(frame, events(Reply("from Bedrock"), "claude-sonnet-5-6")))
         return Response(200, frames, {"Content-Type": "application/vnd.amazon.eventstream"})
 
-    variables = stacks.properties("Lambda::Function", "Worker")["Environment"]["Variables"]
+    variables = stacks.variables("Worker")
     chosen = {k: v for k, v in variables.items() if k.startswith(("ANTHROPIC_", "CLAUDE_"))}
     with (
         serving(bedrock) as url,
@@ -52,7 +52,7 @@ def test_a_turn_calls_only_the_models_that_the_workers_role_allows(synthesize):
     for request in (each for each in seen if each.method == "POST"):
         assert "/bedrock/aws4_request" in request.headers["Authorization"]
         model, verb = re.fullmatch(r"/model/(.+)/([a-z-]+)", unquote(request.target)).groups()
-        foundation = model.removeprefix("global.")
+        foundation = model.removeprefix("us.")
         for resource in (
             f"Region:AccountId:inference-profile/{model}",
             f"us-west-2::foundation-model/{foundation}",

@@ -18,11 +18,13 @@ EXTRAS = {
     "cors_origins": "https://app.example.com",
     "alarm_email": "ops@example.com",
     "stage": "prod",
+    "streaming": "false",
 }
 COMBINATIONS = [
     *(a | b | c for a, b, c in itertools.product(({}, JWT), ({}, ANTHROPIC), ({}, CONTAINER))),
     EXTRAS,
 ]
+COMBINATIONS.sort(key=len, reverse=True)  # the fullest first, which leaves least to lint after
 
 # A change to any of these makes CloudFormation replace the resource, and strands every session.
 IDENTITY = {
@@ -50,9 +52,20 @@ IDENTITY = {
 }
 
 
+_clean = set()
+
+
 def findings(template):
+    """cfn-lint is slow, so a template is spared if each of its parts has already passed."""
+    parts = {
+        json.dumps(it) for key in ("Resources", "Outputs") for it in template.get(key, {}).items()
+    }
+    if parts <= _clean:
+        return []
     # W3005 is about the redundant DependsOn that the CDK writes for every function.
-    return lint(json.dumps(template), config=ManualArgs(ignore_checks=["W3005"]))
+    found = lint(json.dumps(template), config=ManualArgs(ignore_checks=["W3005"]))
+    _clean.update(() if found else parts)
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +120,56 @@ def test_every_alarm_reaches_the_topic_and_is_in_the_manual(default):
     assert all(each["Properties"]["AlarmActions"] == [{"Ref": topic}] for each in alarms.values())
 
 
+def test_an_alarm_watches_every_functions_throttles(default):
+    watched = default.properties("CloudWatch::Alarm", "MonitoringThrottles")["Metrics"]
+    metrics = [each["MetricStat"]["Metric"] for each in watched if "MetricStat" in each]
+    assert {each["MetricName"] for each in metrics} == {"Throttles"}
+    functions = {each["Dimensions"][0]["Value"]["Ref"] for each in metrics}
+    assert functions == default.of_type("Lambda::Function").keys()
+
+
+def test_an_upgrade_keeps_every_resource_and_output_of_release_1(synthesize):
+    stacks = synthesize(cors_origins="https://app.example.com", alarm_email="ops@example.com")
+    for name, released in json.loads((ROOT / "tests/infra/release_1.json").read_text()).items():
+        template = getattr(stacks, name)
+        kinds = {key: resource["Type"] for key, resource in template["Resources"].items()}
+        kinds |= dict.fromkeys(template["Outputs"], "Output")
+        assert {key: kinds.get(key) for key in released} == released
+
+
+def test_a_function_is_updated_only_after_those_that_read_what_it_writes(default):
+    def waits(later, earlier):
+        [first] = default.of_type("Lambda::Function", earlier)
+        [second] = default.of_type("Lambda::Function", later).values()
+        return first in second["DependsOn"]
+
+    assert waits("Worker", "Janitor")
+    assert waits("Dispatcher", "Worker")
+    assert waits("ApiFunction", "Dispatcher")
+    assert waits("ApiStream", "Dispatcher")
+
+
+def test_the_caller_policy_serves_the_command_and_cannot_block_a_destroy(default):
+    [policy] = default.of_type("IAM::ManagedPolicy", "ApiCallerPolicy").values()
+    assert policy["DeletionPolicy"] == "RetainExceptOnCreate"
+    granted = {
+        it["Action"]: it["Resource"] for it in policy["Properties"]["PolicyDocument"]["Statement"]
+    }
+    assert granted.pop("cloudformation:DescribeStacks") == {"Ref": "AWS::StackId"}
+    assert granted.keys() == {"execute-api:Invoke", "lambda:GetAccountSettings"}
+
+
+def test_every_name_for_a_model_is_pinned_and_shown(default):
+    shown, variables = (
+        json.loads(default.service["Outputs"]["Models"]["Value"]),
+        default.variables("Worker"),
+    )
+    assert shown.keys() == {"sonnet", "haiku", "opus", "fable"}
+    for name, model in shown.items():
+        assert variables[f"ANTHROPIC_DEFAULT_{name.upper()}_MODEL"] == model
+        assert model.startswith(f"us.anthropic.claude-{name}-5-")
+
+
 def test_stages_share_no_name(default, synthesize):
     def names(stacks):
         templates = stacks.data, stacks.service
@@ -121,7 +184,7 @@ def test_stages_share_no_name(default, synthesize):
         ]
         return {str(name) for name in (*exports, *physical) if name}
 
-    assert not names(default) & names(synthesize(stage="prod"))
+    assert not names(default) & names(synthesize(**EXTRAS))
 
 
 def test_the_store_construct_stands_alone_in_another_app(new_app):
@@ -142,6 +205,10 @@ def test_the_store_construct_stands_alone_in_another_app(new_app):
     ("context", "cause"),
     [
         ({"sesion_ttl_days": 1}, "Did you mean session_ttl_days?"),
+        ({"sessionTtlDays": 1}, "Did you mean session_ttl_days?"),
+        ({"max-attempts": 1}, "Did you mean max_attempts?"),
+        ({"auht": "jwt"}, "Did you mean auth?"),
+        ({"worker_timeout_seconds": 900}, "worker_timeout_seconds can be 870 at most"),
         ({"architecture": "mips"}, "architecture"),
         ({"stage": "Not A Stage"}, "stage"),
         ({"max_attempts": "many"}, "max_attempts"),

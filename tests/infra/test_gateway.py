@@ -1,0 +1,95 @@
+"""Where API Gateway sends each request, and what it answers by itself."""
+
+import json
+import re
+
+import pytest
+
+from infra.stream import ROUTES
+from tests.kit.isolation import ROOT
+
+ORIGIN = "https://app.example.com"
+
+
+@pytest.fixture(scope="module")
+def stacks(synthesize):
+    return synthesize(cors_origins=ORIGIN, alarm_email="ops@example.com")
+
+
+def method_for(stacks, verb, path):
+    """The strictest reading of the gateway: the most specific child, and no turning back."""
+    [root] = stacks.of_type("ApiGateway::RestApi")
+    here = {"Fn::GetAtt": [root, "RootResourceId"]}
+    for segment in path.strip("/").split("/"):
+        children = {
+            it["Properties"]["PathPart"]: key
+            for key, it in stacks.of_type("ApiGateway::Resource").items()
+            if it["Properties"]["ParentId"] == here
+        }
+        [variable] = [part for part in children if part.startswith("{")]  # a second is refused
+        part = segment if segment in children else variable
+        here = {"Ref": children[part]}
+        if part == "{proxy+}":
+            break
+    methods = (it["Properties"] for it in stacks.of_type("ApiGateway::Method").values())
+    by_verb = {it["HttpMethod"]: it for it in methods if it["ResourceId"] == here}
+    return by_verb.get(verb) or by_verb["ANY"]
+
+
+def function_of(method):
+    return re.search(r"Api(Stream)?Function", str(method["Integration"]["Uri"]))[0]
+
+
+def test_two_routes_stream_and_no_other_is_shadowed_by_them(stacks):
+    paths = json.loads((ROOT / "docs/openapi.json").read_text())["paths"]
+    routes = {(verb.upper(), path) for path, verbs in paths.items() for verb in verbs}
+    strays = {("GET", f"{path}/x/y") for _, path in ROUTES} | {("PUT", path) for _, path in ROUTES}
+    streamed = {(verb, re.sub(r"\{\w+\}", "x", path)) for verb, path in ROUTES}
+    for verb, template in {*routes, *strays, *ROUTES, ("GET", "/v1"), ("GET", "/v1/agui")}:
+        path = re.sub(r"\{\w+\}", "x", template)
+        method, preflight = method_for(stacks, verb, path), method_for(stacks, "OPTIONS", path)
+        streams = (verb, path) in streamed
+        assert function_of(method) == ("ApiStreamFunction" if streams else "ApiFunction")
+        assert (method["Integration"].get("ResponseTransferMode") == "STREAM") == streams
+        assert method["AuthorizationType"] == "AWS_IAM"
+        assert (function_of(preflight), preflight["AuthorizationType"]) == ("ApiFunction", "NONE")
+
+
+def test_the_stream_function_is_the_apis_settings_behind_the_web_adapter(stacks):
+    function, variables = (
+        stacks.properties("Lambda::Function", "ApiStream"),
+        stacks.variables("ApiStream"),
+    )
+    assert stacks.variables("ApiFunction").items() <= variables.items()
+    assert variables["AWS_LWA_INVOKE_MODE"] == "response_stream"
+    assert "layer:LambdaAdapterLayerArm64:" in str(function["Layers"])
+    integration = method_for(stacks, *ROUTES[0])["Integration"]
+    assert "/response-streaming-invocations" in str(integration["Uri"])
+    assert integration["TimeoutInMillis"] == 1000 * function["Timeout"]
+
+
+def test_without_streaming_the_api_function_has_every_route(synthesize):
+    stacks = synthesize(streaming="false", cors_origins=f"{ORIGIN},https://other.example.com")
+    assert not stacks.of_type("Lambda::Function", "ApiStream")
+    assert {function_of(method_for(stacks, *route)) for route in ROUTES} == {"ApiFunction"}
+    assert set(allowed_origins(stacks).values()) == {"'*'"}
+
+
+def allowed_origins(stacks):
+    header = "gatewayresponse.header.Access-Control-Allow-Origin"
+    responses = (it["Properties"] for it in stacks.of_type("ApiGateway::GatewayResponse").values())
+    return {it["ResponseType"]: it["ResponseParameters"].get(header) for it in responses}
+
+
+def test_a_browser_may_read_the_gateways_own_errors(stacks, synthesize):
+    allowed = allowed_origins(stacks)
+    assert {"DEFAULT_4XX", "DEFAULT_5XX", "THROTTLED", "ACCESS_DENIED"} <= allowed.keys()
+    assert set(allowed.values()) == {f"'{ORIGIN}'"}
+    assert set(allowed_origins(synthesize()).values()) == {None}
+
+
+def test_the_stage_records_no_url(stacks):
+    stage = stacks.properties("ApiGateway::Stage")
+    assert not stage.get("TracingEnabled")
+    assert "AccessLogSetting" not in stage
+    assert not any(each.get("DataTraceEnabled") for each in stage["MethodSettings"])

@@ -1,0 +1,17 @@
+"""The clients that every function shares."""
+
+from urllib.parse import urlsplit
+
+import pytest
+
+from lambdas.runtime.stores import client
+
+
+@pytest.mark.parametrize("region", ["us-east-1", "us-west-2", "eu-west-1", "ap-southeast-2"])
+def test_a_presigned_url_names_the_buckets_own_region(region, monkeypatch):
+    monkeypatch.delenv("AWS_ENDPOINT_URL")  # signing sends nothing
+    monkeypatch.setenv("AWS_DEFAULT_REGION", region)
+    url = client.__wrapped__("s3").generate_presigned_url(
+        "get_object", {"Bucket": "b-1", "Key": "k"}
+    )
+    assert urlsplit(url).hostname == f"b-1.s3.{region}.amazonaws.com"
