@@ -1,0 +1,89 @@
+"""The ASGI app. It answers `/` and what is under `/console/`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import httpx
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from baton.console import guard
+from baton.console.problems import problem
+from baton.console.relay import Relay
+
+STATIC = Path(__file__).parent / "static"
+_API = "/console/api/"
+# `mimetypes` asks the system, and some systems call a script text/plain.
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_TIMEOUT = httpx.Timeout(60, connect=5)
+
+
+def local_console() -> ASGIApp:
+    """For `baton serve`. The API is on the same port, and there are no credentials to guard."""
+    # No connection is kept, so there is nothing to close when the stack stops.
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+    http = cache(lambda: httpx.AsyncClient(timeout=_TIMEOUT, limits=limits, trust_env=False))
+    return _Console(
+        name="local",
+        token=None,
+        relay=lambda scope: Relay(http(), "http://{}:{}".format(*scope["server"])),
+    )
+
+
+def operator_console(
+    url: str, auth: httpx.Auth | None, headers: dict[str, str], *, name: str, token: str
+) -> ASGIApp:
+    """For `baton console`. Whoever has `token` acts on the API at `url` with `auth`."""
+    relay = Relay(httpx.AsyncClient(timeout=_TIMEOUT), url, auth, headers)
+    return _Console(name=name, token=token, relay=lambda _scope: relay)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Console:
+    name: str
+    token: str | None
+    relay: Callable[[Scope], Relay]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(guard.HEADERS)
+            await send(message)
+
+        response = await self._answer(Request(scope, receive))
+        await response(scope, receive, guarded)
+
+    async def _answer(self, request: Request) -> Response:
+        path = request.scope["raw_path"].decode("latin-1")
+        if refusal := guard.refuse_foreign(request.headers):
+            return refusal
+        if request.method in ("GET", "HEAD") and (file := _static_files().get(path)):
+            headers = {"Cache-Control": "no-cache"}
+            return Response(file.read_bytes(), 200, headers, _MEDIA_TYPES[file.suffix])
+        if path != "/console/about" and not path.startswith(_API):
+            return problem(404, "route_not_found", "The console is at /, and the API under /v1.")
+        if refusal := guard.refuse_stranger(request.headers, self.token):
+            return refusal
+        relay = self.relay(request.scope)
+        if not path.startswith(_API):
+            tenant = httpx.Headers(relay.headers).get("x-tenant-id")
+            return JSONResponse({"name": self.name, "url": relay.url, "tenant": tenant})
+        query = request.scope["query_string"].decode("latin-1")
+        return await relay.forward(request, path.removeprefix(_API) + (query and f"?{query}"))
+
+
+@cache
+def _static_files() -> dict[str, Path]:
+    """A request picks from this table, so no path of its making reaches the disk."""
+    files = (file for file in STATIC.rglob("*") if file.suffix in _MEDIA_TYPES)
+    named = {f"/console/{file.relative_to(STATIC).as_posix()}": file for file in files}
+    return {"/": named.pop("/console/index.html"), **named}
