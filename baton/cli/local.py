@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import BaseModel, ValidationError
 
+from baton import Status
 from baton.cli.chat import follow
 from baton.cli.terminal import say
 from baton.client import LOCAL_PORT, Client
 from baton.errors import BatonError
 from lambdas.runtime.settings import Access, Host, Limits, Models, describe
-from lambdas.turns.states import Status
 
 if TYPE_CHECKING:
     from baton.local.stack import Stack
