@@ -1,14 +1,5 @@
-"""What the client raises."""
+"""Kept for programs that import from here. The code is in `baton_client`."""
 
+from baton_client.errors import ApiError, BatonError
 
-class BatonError(Exception):
-    """The request could not be made, or what answered was not Baton."""
-
-
-class ApiError(BatonError):
-    """The API refused the request. `code` is stable; the message is for people."""
-
-    def __init__(self, status: int, code: str, detail: str) -> None:
-        super().__init__(detail)
-        self.status = status
-        self.code = code
+__all__ = ["ApiError", "BatonError"]

@@ -12,8 +12,8 @@ from baton.cli.terminal import complain, one_line, say
 from baton.client import Client
 from baton.errors import ApiError, BatonError
 from baton.session import Session
-from lambdas.turns.models import QUESTION_TOOL, Event, Pending, TurnView
-from lambdas.turns.states import Status
+from baton_client import Event, Pending, Status, Turn
+from lambdas.turns.models import QUESTION_TOOL
 
 Resume = Annotated[
     str | None, typer.Option("--resume", "-r", metavar="SESSION", help="Go on with a session.")
@@ -55,7 +55,7 @@ def chat(client: Client, resume: Resume = None, latest: Continue = False) -> Non
     say(f"\nTo go on: baton chat --resume {session.id}", "dim")
 
 
-def follow(session: Session, turn: TurnView) -> TurnView:
+def follow(session: Session, turn: Turn) -> Turn:
     """Show a turn until it is final, asking the person whenever it waits."""
     screen, seen, cancelling = _Screen(), turn.events_after, False
     while True:
@@ -118,7 +118,7 @@ class _Screen:
         say(text, style)
 
 
-def _answer(session: Session, turn: TurnView, pending: Pending) -> None:
+def _answer(session: Session, turn: Turn, pending: Pending) -> None:
     if pending.tool_name == QUESTION_TOOL:
         session.allow(turn, answers={q["question"]: _ask(q) for q in pending.input["questions"]})
         return

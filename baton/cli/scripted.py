@@ -9,7 +9,7 @@ from baton.cli.chat import Continue, Resume, chosen_session
 from baton.cli.connection import AsJson, connected
 from baton.cli.terminal import complain, plain, print_json
 from baton.client import Client
-from lambdas.turns.states import Status
+from baton_client import Status
 
 _EXIT = {Status.COMPLETED: 0, Status.FAILED: 1, Status.WAITING: 3, Status.CANCELLED: 4}
 _EXIT_TIMEOUT = 6

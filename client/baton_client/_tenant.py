@@ -1,0 +1,164 @@
+"""The client's methods for what outlives a session: spend, secrets, memory and schedules."""
+
+import io
+from datetime import date, datetime
+from typing import Any
+
+from baton_client._flows import Feed, Flow, iteration, operation
+from baton_client._wire import Wire, file_path, flag, given, quietly, segment
+from baton_client.models import (
+    Budget,
+    Content,
+    Erasure,
+    FileView,
+    GroupBy,
+    Period,
+    Schedule,
+    Secret,
+    UsageReport,
+)
+
+
+class TenantMethods:
+    _wire: Wire
+
+    @operation
+    def usage(
+        self,
+        start: date | str | None = None,
+        end: date | str | None = None,
+        *,
+        group_by: GroupBy = "day",
+    ) -> Flow[UsageReport]:
+        """What was spent from one UTC day to another, both included."""
+        query: dict[str, Any] = {"from": _day(start), "to": _day(end), "group_by": group_by}
+        page = yield from self._wire.page("/usage", **query)
+        rows = page["items"]
+        while page["cursor"] is not None:
+            page = yield from self._wire.page("/usage", cursor=page["cursor"], **query)
+            rows += page["items"]
+        return self._wire.parsed(UsageReport, {"items": rows, "total": page.get("total")})
+
+    @operation
+    def budget(self) -> Flow[Budget]:
+        return self._wire.one(Budget, "GET", "/budget")
+
+    @operation
+    def set_budget(self, limit_usd: float, period: Period = "month") -> Flow[Budget]:
+        return self._wire.one(Budget, "PUT", "/budget", {"limit_usd": limit_usd, "period": period})
+
+    @operation
+    def delete_budget(self) -> Flow[None]:
+        """Go back to the deployment's default."""
+        return self._wire.call("DELETE", "/budget")
+
+    @iteration
+    def secrets(self, *, shared: bool = False) -> Feed[Secret]:
+        """The tenant's secrets, by name. With `shared`, the deployment's."""
+        return self._wire.each(Secret, "/secrets", shared=flag(shared))
+
+    @operation
+    def put_secret(self, name: str, value: str, *, shared: bool = False) -> Flow[None]:
+        path = f"/secrets/{segment(name)}"
+        return self._wire.call("PUT", path, {"value": value}, shared=flag(shared))
+
+    @operation
+    def delete_secret(self, name: str, *, shared: bool = False) -> Flow[None]:
+        return self._wire.call("DELETE", f"/secrets/{segment(name)}", shared=flag(shared))
+
+    @iteration
+    def memory(self, *, agent: str | None = None, user: str | None = None) -> Feed[FileView]:
+        """The files that an agent keeps about a user, or about the tenant."""
+        return self._wire.each(FileView, "/memory", agent=agent, user=user)
+
+    @operation
+    def get_memory(
+        self, path: str, *, agent: str | None = None, user: str | None = None
+    ) -> Flow[bytes]:
+        content = io.BytesIO()
+        yield from self._wire.download(_memory(path), content, quietly, agent=agent, user=user)
+        return content.getvalue()
+
+    @operation
+    def put_memory(
+        self, path: str, content: bytes, *, agent: str | None = None, user: str | None = None
+    ) -> Flow[FileView]:
+        return self._wire.one(FileView, "PUT", _memory(path), content, agent=agent, user=user)
+
+    @operation
+    def delete_memory(
+        self, path: str, *, agent: str | None = None, user: str | None = None
+    ) -> Flow[None]:
+        return self._wire.call("DELETE", _memory(path), agent=agent, user=user)
+
+    @operation
+    def create_schedule(
+        self,
+        prompt: Content,
+        *,
+        cron: str | None = None,
+        at: datetime | str | None = None,
+        timezone: str | None = None,
+        agent: str | None = None,
+        user: str | None = None,
+        metadata: dict[str, Any] | None = None,
+        session_id: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[Schedule]:
+        """Send a prompt by a five-field `cron`, or once `at` a time.
+
+        Each slot starts a turn in `session_id`, or else in a new session.
+        """
+        body = given(
+            prompt=prompt,
+            cron=cron,
+            at=at.isoformat() if isinstance(at, datetime) else at,
+            timezone=timezone,
+            agent=agent,
+            user=user,
+            metadata=metadata,
+            session_id=session_id,
+        )
+        return self._wire.one(Schedule, "POST", "/schedules", body, key=idempotency_key)
+
+    @iteration
+    def schedules(self) -> Feed[Schedule]:
+        return self._wire.each(Schedule, "/schedules")
+
+    @operation
+    def schedule(self, schedule_id: str) -> Flow[Schedule]:
+        return self._wire.one(Schedule, "GET", _schedule(schedule_id))
+
+    @operation
+    def pause_schedule(self, schedule_id: str) -> Flow[Schedule]:
+        return self._wire.one(Schedule, "PATCH", _schedule(schedule_id), {"paused": True})
+
+    @operation
+    def resume_schedule(self, schedule_id: str) -> Flow[Schedule]:
+        return self._wire.one(Schedule, "PATCH", _schedule(schedule_id), {"paused": False})
+
+    @operation
+    def run_schedule(self, schedule_id: str) -> Flow[Schedule]:
+        """Start a turn now, besides those at the schedule's own times."""
+        return self._wire.one(Schedule, "POST", f"{_schedule(schedule_id)}/run")
+
+    @operation
+    def delete_schedule(self, schedule_id: str) -> Flow[None]:
+        return self._wire.call("DELETE", _schedule(schedule_id))
+
+    @operation
+    def erase(self, tenant: str, *, user: str | None = None) -> Flow[Erasure]:
+        """Remove, for good, all of one user's or of the tenant's. `tenant` repeats your own."""
+        return self._wire.one(Erasure, "POST", "/erase", given(tenant=tenant, user=user))
+
+
+def _day(day: date | str | None) -> str | None:
+    return f"{day:%Y-%m-%d}" if isinstance(day, date) else day
+
+
+def _memory(path: str) -> str:
+    return f"/memory/{file_path(path)}"
+
+
+def _schedule(schedule_id: str) -> str:
+    return f"/schedules/{segment(schedule_id)}"

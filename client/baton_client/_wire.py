@@ -1,0 +1,242 @@
+"""Requests, retried when that is safe, and their errors."""
+
+import json
+import random
+import re
+import time
+import uuid
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
+from itertools import count
+from typing import Any, BinaryIO, TypeVar, cast
+from urllib.parse import quote, urlencode
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from baton_client._flows import Feed, Flow, Read, Send, Sleep
+from baton_client.errors import ApiError, BatonError
+from baton_client.models import Upload
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+Progress = Callable[[int, int], None]
+"""Called with the bytes moved so far, and the total."""
+
+MAX_BODY_BYTES = 4 * 2**20
+_PASSING = {429, 502, 503, 504}
+_PIECE = 2**20
+
+
+def quietly(_done: int, _total: int) -> None:
+    """Report no progress."""
+
+
+class Wire:
+    """What a client shares with its sessions."""
+
+    def __init__(
+        self,
+        http: httpx.Client | httpx.AsyncClient,
+        url: str,
+        auth: httpx.Auth | None,
+        tenant: str | None,
+        retry_for: float,
+    ) -> None:
+        if tenant is not None and not re.fullmatch(r"[!-~]+( [!-~]+)*", tenant):
+            raise BatonError("A tenant travels in a header, so it must be printable ASCII.")
+        self.http = http
+        self.url = url
+        self.auth = auth
+        self.headers = {} if tenant is None else {"X-Tenant-Id": tenant}
+        self.streaming: bool | None = None
+        """Whether the latest try to hold a stream worked."""
+        self.poll_until = 0.0
+        self._retry_for = retry_for
+        self._reached = False
+
+    def call(
+        self, method: str, path: str, body: Any = None, *, key: str | None = None, **query: Any
+    ) -> Flow[Any]:
+        """JSON in, JSON out. Every try of a POST carries the same idempotency key."""
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        kind = "application/octet-stream" if isinstance(body, bytes) else "application/json"
+        headers = {"Content-Type": kind}
+        if method == "POST":
+            headers["Idempotency-Key"] = quote(key) if key else str(uuid.uuid4())
+
+        def attempt() -> Flow[Any]:
+            response = yield from self.send(method, path, query, headers, content)
+            try:
+                return None if response.status_code == 204 else json.loads(response.content)
+            except ValueError:
+                raise self.not_baton("a reply that is not JSON") from None
+
+        return self._retrying(attempt, gone_is_done=method == "DELETE")
+
+    def one(
+        self, model: type[M], method: str, path: str, body: Any = None, **query: Any
+    ) -> Flow[M]:
+        return self.parsed(model, (yield from self.call(method, path, body, **query)))
+
+    def page(self, path: str, **query: Any) -> Flow[dict[str, Any]]:
+        page = yield from self.call("GET", path, **query)
+        if not isinstance(page, dict) or not {"items", "cursor"} <= page.keys():
+            raise self.not_baton("something other than a list")
+        return page
+
+    def each(self, model: type[T], path: str, **query: Any) -> Feed[T]:
+        cursor = None
+        while True:
+            page = yield from self.page(path, cursor=cursor, **query)
+            for item in page["items"]:
+                yield cast(T, self.parsed(model, item) if issubclass(model, BaseModel) else item)
+            if (cursor := page["cursor"]) is None:
+                return
+
+    def download(self, path: str, target: BinaryIO, progress: Progress, **query: Any) -> Flow[None]:
+        start = target.tell()
+
+        def attempt() -> Flow[None]:
+            target.seek(start)
+            target.truncate()
+            response = yield from self.send("GET", path, query, {}, hold=True)
+            while (piece := (yield Read())) is not None:
+                target.write(piece)
+                progress(target.tell() - start, int(response.headers.get("Content-Length", 0)))
+
+        return self._retrying(attempt)
+
+    def by_upload(
+        self, content: bytes, use: Callable[[str], Flow[T]], progress: Progress = quietly
+    ) -> Flow[T]:
+        """Send `content` straight to S3, then call `use` with the upload's id."""
+
+        def put(url: str) -> Flow[httpx.Response]:
+            request = self.http.build_request("PUT", url, content=content)
+            request.stream = _Pieces(content, progress)
+            return self._checked((yield Send(request)))
+
+        def attempt() -> Flow[T]:
+            slot = yield from self.one(Upload, "POST", "/uploads", {"size": len(content)})
+            yield from self._retrying(lambda: put(slot.url))
+            return (yield from use(slot.upload_id))
+
+        try:
+            return (yield from attempt())
+        except ApiError as error:
+            if error.code != "upload_not_found":
+                raise
+        return (yield from attempt())  # a try whose reply was lost has used the first one up
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, Any],
+        headers: dict[str, str],
+        content: bytes | None = None,
+        *,
+        hold: bool = False,
+    ) -> Flow[httpx.Response]:
+        """One try."""
+        search = urlencode(given(**query), quote_via=quote, errors="surrogateescape")
+        url = f"{self.url}/v1{path}" + (f"?{search}" if search else "")
+        try:
+            request = self.http.build_request(
+                method, url, headers=self.headers | headers, content=content
+            )
+        except httpx.InvalidURL as error:
+            raise BatonError(f"The request cannot be made: {error}.") from None
+        response = yield Send(request, self.auth, hold)
+        self._reached = True
+        if response.status_code == 303:  # presigned: our own credentials must not go along
+            redirected = self.http.build_request("GET", response.headers["Location"])
+            response = yield Send(redirected, None, hold)
+        return self._checked(response)
+
+    def parsed(self, model: type[M], value: Any) -> M:
+        try:
+            return model.model_validate(value)
+        except ValidationError as error:
+            raise self.not_baton(f"something that is no {model.__name__}") from error
+
+    def not_baton(self, what: str) -> BatonError:
+        return BatonError(f"{self.url} answered with {what}. Is that the URL of a Baton API?")
+
+    def _checked(self, response: httpx.Response) -> httpx.Response:
+        if response.is_success:
+            return response
+        status = response.status_code
+        with suppress(ValueError, KeyError, TypeError):
+            problem = json.loads(response.content)
+            raise ApiError(status, problem["code"], problem["detail"])
+        if status in _PASSING or status == 500:
+            raise ApiError(status, "unavailable", f"{self.url} answered {status}. Try again.")
+        raise self.not_baton(f"status {status}")
+
+    def _retrying(self, attempt: Callable[[], Flow[T]], *, gone_is_done: bool = False) -> Flow[T]:
+        started = time.monotonic()
+        for tries in count():
+            try:
+                return (yield from attempt())
+            except ApiError as error:
+                if gone_is_done and tries and error.status == 404:
+                    return cast(T, None)
+                passing = error.status in _PASSING or error.code in ("session_busy", "unavailable")
+                if not passing or error.code == "too_many_turns":
+                    raise
+                failure: BatonError = error
+            except httpx.RequestError as error:
+                failure = BatonError(
+                    f"Cannot reach {self.url} ({error}). Check the URL, or start `baton serve`."
+                )
+                if isinstance(error, httpx.ConnectError) and not self._reached:
+                    raise failure from error  # a wrong URL should fail at once
+            if time.monotonic() - started > self._retry_for:
+                break
+            yield Sleep(random.uniform(0, min(2, 0.1 * 2 ** min(tries, 5))))
+        raise failure
+
+
+class _Pieces(httpx.SyncByteStream, httpx.AsyncByteStream):
+    def __init__(self, content: bytes, progress: Progress) -> None:
+        self._content = content
+        self._progress = progress
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = len(self._content)
+        for start in range(0, size, _PIECE):
+            yield self._content[start : start + _PIECE]
+            self._progress(min(start + _PIECE, size), size)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for piece in self:
+            yield piece
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """Fields that are not set stay out of a request: an older server refuses what it lacks."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def flag(value: bool) -> str | None:
+    return "true" if value else None
+
+
+def segment(name: str) -> str:
+    if name in ("", ".", ".."):
+        raise BatonError(f"{name!r} is not an id.")
+    return quote(name, safe="", errors="surrogateescape")
+
+
+def file_path(path: str) -> str:
+    """Checked here, because a URL's ".." would be resolved before the API could refuse it."""
+    parts = path.split("/")
+    if "\0" in path or {"", ".", ".."} & set(parts):
+        raise BatonError(
+            "A path must stay inside the workspace: relative, with no empty, '.' or '..' part."
+        )
+    if max(len(part.encode(errors="replace")) for part in parts) > 255:
+        raise BatonError("Each part of a path may be 255 bytes at most.")
+    return quote(path, errors="surrogateescape")

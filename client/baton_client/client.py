@@ -1,0 +1,190 @@
+"""`Client` and `AsyncClient`: the ways in to a Baton API."""
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import httpx
+
+from baton_client._flows import Async, Blocking, Feed, Flow, iteration, operation
+from baton_client._tenant import TenantMethods
+from baton_client._tools import Tool, Toolbox
+from baton_client._wire import MAX_BODY_BYTES, Wire, given
+from baton_client.errors import BatonError
+from baton_client.models import Agent, Created, Imported, SessionView, WaitingTurn
+from baton_client.session import AsyncSession, Session
+from baton_client.signing import Bearer, SigV4, Token
+from baton_client.stages import Stage
+
+if TYPE_CHECKING:
+    import boto3
+
+S = TypeVar("S")
+
+LOCAL_PORT = 8765
+LOCAL_URL = f"http://127.0.0.1:{LOCAL_PORT}"
+_TIMEOUT = httpx.Timeout(35, connect=5)
+# Each turn that is followed holds a connection, so a cap would stall the next request.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+
+
+class BaseClient(TenantMethods, Generic[S]):
+    _http_type: Callable[..., Any]
+    _session_type: Callable[..., S]
+
+    def __init__(
+        self,
+        url: str = LOCAL_URL,
+        *,
+        token: Token | None = None,
+        tenant: str | None = None,
+        aws: "boto3.Session | None" = None,
+        retry_for: float = 60,
+    ) -> None:
+        """
+        Args:
+            url: The API's base URL, without `/v1`.
+            token: For JWT auth: a bearer token, or a function that returns a current one.
+            tenant: For IAM auth: whom to act for.
+            aws: The credentials that sign requests. By default boto3's own are used, unless there
+                is a token or the URL is a local one.
+            retry_for: Seconds to go on retrying a request through throttling and outages.
+        """
+        auth: httpx.Auth | None = None
+        local = _host(url) in ("127.0.0.1", "localhost")
+        if token is not None:
+            auth = Bearer(token)
+        elif aws or not local:
+            auth = SigV4(aws)
+        self.stage: Stage | None = None
+        """The deployed stage, for a client that `for_stage` made."""
+        self._http = self._http_type(timeout=_TIMEOUT, limits=_LIMITS)
+        self._wire = Wire(self._http, url.rstrip("/").removesuffix("/v1"), auth, tenant, retry_for)
+
+    @classmethod
+    def for_stage(cls, stage: str, *, aws: "boto3.Session | None" = None, **options: Any) -> Self:
+        """A client for a deployed stage. It blocks once, to read the URL from the stack."""
+        found = Stage.read(stage, aws)
+        client = cls(found.outputs["ApiUrl"], aws=found.aws, **options)
+        client.stage = found
+        return client
+
+    @property
+    def url(self) -> str:
+        return self._wire.url
+
+    @property
+    def auth(self) -> httpx.Auth | None:
+        """With `headers`, what a request of your own to the API needs."""
+        return self._wire.auth
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return dict(self._wire.headers)
+
+    @property
+    def streaming(self) -> bool | None:
+        """Whether `stream` holds a connection or has fallen back to long polls. None before it."""
+        return self._wire.streaming
+
+    @operation
+    def create_session(
+        self,
+        *,
+        agent: str | None = None,
+        user: str | None = None,
+        metadata: dict[str, Any] | None = None,
+        tools: Iterable[Tool] = (),
+        idempotency_key: str | None = None,
+    ) -> Flow[S]:
+        """
+        Args:
+            agent: One of `agents()`; by default the first.
+            user: Whom the agent serves. With JWT auth it is the token's subject.
+            metadata: Anything that is JSON, for the agent's `context.metadata`.
+            tools: Functions that the model may call, and that run here, in this process.
+        """
+        toolbox = Toolbox(tools)
+        body = given(agent=agent, user=user, metadata=metadata, tools=toolbox.described or None)
+        created = yield from self._wire.one(Created, "POST", "/sessions", body, key=idempotency_key)
+        return self._session_type(self._wire, created.session_id, toolbox)
+
+    def session(self, session_id: str, *, tools: Iterable[Tool] = ()) -> S:
+        """A handle on a session that exists, to run these of its tools. This makes no request."""
+        return self._session_type(self._wire, session_id, Toolbox(tools))
+
+    @iteration
+    def sessions(
+        self, *, agent: str | None = None, user: str | None = None, tag: str | None = None
+    ) -> Feed[SessionView]:
+        """The sessions that match, the most recently active first."""
+        return self._wire.each(SessionView, "/sessions", agent=agent, user=user, tag=tag)
+
+    @iteration
+    def agents(self) -> Feed[Agent]:
+        """The first is the default."""
+        return self._wire.each(Agent, "/agents")
+
+    @iteration
+    def waiting(self) -> Feed[WaitingTurn]:
+        """The turns of every session that wait for an approval, an answer or a client tool."""
+        return self._wire.each(WaitingTurn, "/waiting")
+
+    @operation
+    def import_session(
+        self,
+        session_id: str,
+        entries: list[dict[str, Any]],
+        subagents: dict[str, list[dict[str, Any]]] | None = None,
+    ) -> Flow[Imported]:
+        """Store a Claude Code transcript under its own id. A repeat adds only what is new."""
+
+        def post(body: object) -> Flow[Imported]:
+            return self._wire.one(Imported, "POST", "/sessions/import", body)
+
+        source = {"session_id": session_id, "entries": entries, "subagents": subagents or {}}
+        content = json.dumps(source).encode()
+        if len(content) <= MAX_BODY_BYTES:
+            return post(source)
+        return self._wire.by_upload(content, lambda it: post({"upload_id": it}))
+
+
+class Client(BaseClient[Session], Blocking):
+    """A client that blocks. Threads may share one."""
+
+    _http_type = httpx.Client
+    _session_type = Session
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+
+class AsyncClient(BaseClient[AsyncSession], Async):
+    """A `Client` for asyncio and trio: its methods are awaited, and its lists take `async for`."""
+
+    _http_type = httpx.AsyncClient
+    _session_type = AsyncSession
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self.close()
+
+
+def _host(url: str) -> str:
+    with suppress(httpx.InvalidURL):
+        parsed = httpx.URL(url)
+        if parsed.scheme in ("http", "https") and parsed.host:
+            return parsed.host
+    raise BatonError(f"{url!r} is not an http or https URL.")

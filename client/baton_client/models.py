@@ -1,0 +1,271 @@
+"""What the API answers with.
+
+The server may be newer than this package, or older. So a model keeps the fields that it does not
+know, takes any status or event type, and has a default for each field that the API gained.
+"""
+
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+Content = str | list[dict[str, Any]]
+"""Text, or Messages API content blocks."""
+WhenBusy = Literal["queue", "reject", "interrupt", "steer"]
+GroupBy = Literal["day", "agent", "user"]
+Period = Literal["day", "month"]
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        if not isinstance(value, str):
+            return None
+        unknown = str.__new__(cls, value)
+        unknown._name_, unknown._value_ = value.upper(), value
+        return unknown
+
+    @property
+    def final(self) -> bool:
+        return self in (Status.COMPLETED, Status.FAILED, Status.CANCELLED)
+
+    @property
+    def at_rest(self) -> bool:
+        """Nothing more will happen unless somebody acts."""
+        return self.final or self is Status.WAITING
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="allow", hide_input_in_errors=True, defer_build=True
+    )
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Usage(Model):
+    """Tokens, subagents included."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        counts = Usage.model_fields
+        return Usage(**{name: getattr(self, name) + getattr(other, name) for name in counts})
+
+
+class Failure(Model):
+    """What went wrong. `code` is for programs, `message` for people."""
+
+    code: str
+    message: str
+
+
+class Pending(Model):
+    """The tool call that a turn is waiting on. It is denied at `expires_at`."""
+
+    tool_use_id: str
+    tool_name: str
+    input: dict[str, Any]
+    expires_at: str
+    kind: str = "approval"
+    """`approval`, `question` or `client_tool`."""
+    approvers: str = "anyone"
+    """`anyone` or `operator`."""
+
+
+class Approval(Model):
+    """A decision on a call: `allow` or `deny`."""
+
+    tool_use_id: str
+    tool_name: str
+    input: dict[str, Any]
+    decision: str
+    reason: str | None = None
+    by: str | None = None
+    at: str
+
+
+class Turn(Model):
+    """A prompt and what came of it. Its events follow the event numbered `events_after`."""
+
+    turn_id: str
+    status: Status
+    created_at: str
+    events_after: int
+    prompt: str | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+    cancel_requested: bool = False
+    result: str | None = None
+    structured_output: Any = None
+    error: Failure | None = None
+    warnings: list[Failure] = []
+    pending: Pending | None = None
+    approvals: list[Approval] = []
+    joined: str | None = None
+    """The turn that this one steered. That one has the answer and the cost."""
+    rewound: bool = False
+    delayed_until: str | None = None
+    """Set while the turn backs off from a model that is overloaded."""
+    last_event_id: int | None = None
+    cost_usd: float = 0
+    usage: Usage = Usage()
+    active_seconds: float = 0
+    invocations: int = 0
+    failed_attempts: int = 0
+
+
+class WaitingTurn(Turn):
+    session_id: str
+
+
+class Event(Model):
+    """Something that happened in a session. Ids count from 1 without gaps."""
+
+    id: int
+    type: str
+    turn_id: str
+    created_at: str
+    data: dict[str, Any]
+
+
+class Agent(Model):
+    name: str
+
+
+class ClientTool(Model):
+    """A tool that the caller runs. The model knows it as `mcp__client__<name>`."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+
+
+class Created(Model):
+    session_id: str
+    turn_id: str | None = None
+
+
+class Imported(Model):
+    session_id: str
+    added: int
+
+
+class SessionView(Model):
+    session_id: str
+    title: str | None
+    tag: str | None
+    first_prompt: str | None
+    updated_at: str
+    expires_at: str | None
+    agent: str | None = None
+    user: str | None = None
+    metadata: dict[str, Any] = {}
+
+
+class SessionDetail(SessionView):
+    turns: int
+    unfinished_turns: list[str]
+    last_event_id: int
+    cost_usd: float
+    tools: list[ClientTool] = []
+
+
+class Message(Model):
+    """From the `user` or the `assistant`. A `compaction` holds the summary that took over."""
+
+    type: str
+    uuid: str | None
+    created_at: str | None
+    content: list[dict[str, Any]]
+
+
+class Subagent(Model):
+    agent_id: str
+    subpath: str
+
+
+class FileView(Model):
+    path: str
+    size: int
+    sha256: str
+    executable: bool
+    modified_at: str
+
+
+class Upload(Model):
+    upload_id: str
+    url: str
+    expires_at: str
+
+
+class Spend(Model):
+    turns: int
+    cost_usd: float
+    usage: Usage
+
+
+class UsageRow(Spend):
+    """Of `day`, `agent` and `user`, only the one that the report is grouped by is set."""
+
+    day: str | None = None
+    agent: str | None = None
+    user: str | None = None
+
+
+class UsageReport(Model):
+    items: list[UsageRow]
+    total: Spend
+
+
+class Budget(Model):
+    limit_usd: float | None
+    period: str
+    spent_usd: float
+    resets_at: str
+
+
+class Secret(Model):
+    """A value is never read back."""
+
+    name: str
+
+
+class Run(Model):
+    """A schedule's slot: the turn that it started, or why it started none."""
+
+    at: str
+    session_id: str | None = None
+    turn_id: str | None = None
+    error: Failure | None = None
+
+
+class Schedule(Model):
+    schedule_id: str
+    cron: str | None = None
+    at: str | None = None
+    timezone: str
+    prompt: Content
+    agent: str | None = None
+    user: str | None = None
+    metadata: dict[str, Any] | None = None
+    session_id: str | None = None
+    paused: bool = False
+    next_at: str | None = None
+    last_run: Run | None = None
+
+
+class Erasure(Model):
+    tenant: str
+    user: str | None = None

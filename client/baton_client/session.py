@@ -1,0 +1,311 @@
+"""`Session` and `AsyncSession`: everything that can be done with one conversation."""
+
+import io
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, BinaryIO, Generic, Literal, TypeVar, cast
+
+from baton_client._flows import Async, Blocking, Feed, Flow, Sleep, iteration, operation
+from baton_client._following import LONG_POLL_SECONDS, Follower, at_rest
+from baton_client._tools import Tool, Toolbox, content_of
+from baton_client._wire import (
+    MAX_BODY_BYTES,
+    Progress,
+    Wire,
+    file_path,
+    flag,
+    given,
+    quietly,
+    segment,
+)
+from baton_client.errors import ApiError, BatonError
+from baton_client.models import (
+    Content,
+    Created,
+    Event,
+    FileView,
+    Message,
+    Pending,
+    SessionDetail,
+    Subagent,
+    Turn,
+    WhenBusy,
+)
+
+S = TypeVar("S")
+
+_SHORTEST_POLL_SECONDS = 0.5
+
+
+class BaseSession(Generic[S]):
+    def __init__(self, wire: Wire, session_id: str, toolbox: Toolbox) -> None:
+        self.id = session_id
+        self._wire = wire
+        self._http = wire.http
+        self._path = f"/sessions/{segment(session_id)}"
+        self._toolbox = toolbox
+        self._unsent: dict[str, tuple[Content, bool]] = {}
+        """Results of client tools by call, so that a failure to send one repeats no function."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id}>"
+
+    @operation
+    def run(
+        self,
+        prompt: Content,
+        *,
+        timeout: float | None = None,
+        when_busy: WhenBusy | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[Turn]:
+        """`send` a prompt, and `wait` for its turn."""
+        turn = yield from self._send(prompt, when_busy, idempotency_key)
+        return (yield from self._wait(turn, timeout))
+
+    @operation
+    def send(
+        self,
+        prompt: Content,
+        *,
+        when_busy: WhenBusy | None = None,
+        idempotency_key: str | None = None,
+    ) -> Flow[Turn]:
+        """Queue a turn, and return at once. `when_busy` says what to do if one is unfinished."""
+        return self._send(prompt, when_busy, idempotency_key)
+
+    @operation
+    def wait(self, turn: Turn, *, timeout: float | None = None) -> Flow[Turn]:
+        """Wait until a turn is final or needs a person, running client tools on the way.
+
+        Raises `TimeoutError` after `timeout` seconds; the turn itself goes on.
+        """
+        return self._wait(turn, timeout)
+
+    @iteration
+    def stream(self, turn: Turn, *, after: int | None = None) -> Feed[Event]:
+        """One turn's events, until it is final or needs a person. Runs client tools on the way."""
+        after = turn.events_after if after is None else after
+        return Follower(self._wire, self._path, turn, after).events(self._serve)
+
+    @iteration
+    def events(self, after: int = 0, *, follow: bool = True) -> Feed[Event]:
+        """Each event once and in order, across reconnections. With `follow`, it never ends."""
+        while True:
+            seconds = LONG_POLL_SECONDS * follow
+            page = yield from self._wire.page(f"{self._path}/events", after=after, wait=seconds)
+            for event in (self._wire.parsed(Event, each) for each in page["items"]):
+                after = event.id
+                yield event
+            if not follow and page["cursor"] is None:
+                return
+
+    @operation
+    def turn(self, turn_id: str, *, wait: float = 0) -> Flow[Turn]:
+        return self._wire.one(Turn, "GET", self._turn_path(turn_id), wait=wait)
+
+    @iteration
+    def turns(self, *, order: Literal["asc", "desc"] | None = None) -> Feed[Turn]:
+        """Oldest first, unless `order` is "desc"."""
+        return self._wire.each(Turn, f"{self._path}/turns", order=order)
+
+    @operation
+    def cancel(self, turn: Turn) -> Flow[Turn]:
+        return self._wire.one(Turn, "POST", f"{self._turn_path(turn)}/cancel")
+
+    @operation
+    def allow(
+        self,
+        turn: Turn,
+        *,
+        answers: dict[str, str] | None = None,
+        input: dict[str, Any] | None = None,
+        remember: bool = False,
+        by: str | None = None,
+    ) -> Flow[Turn]:
+        """Let the pending call run.
+
+        Args:
+            answers: For a question: its text, and the answer to it.
+            input: Takes the place of the call's own. The model is told.
+            remember: Allow this tool for the rest of the session.
+            by: Who decided, for `turn.approvals`. With JWT auth it is the token's subject.
+        """
+        options = given(answers=answers, input=input, remember=remember or None, by=by)
+        return self._answer(turn, "approval", decision="allow", **options)
+
+    @operation
+    def deny(self, turn: Turn, reason: str | None = None, *, by: str | None = None) -> Flow[Turn]:
+        """Refuse the pending call. The model is told the `reason`."""
+        return self._answer(turn, "approval", decision="deny", **given(reason=reason, by=by))
+
+    @operation
+    def send_result(self, turn: Turn, content: object, *, is_error: bool = False) -> Flow[Turn]:
+        """Answer the pending client tool with text, content blocks, or anything that is JSON."""
+        return self._answer(turn, "result", content=content_of(content), is_error=is_error)
+
+    @operation
+    def info(self) -> Flow[SessionDetail]:
+        return self._wire.one(SessionDetail, "GET", self._path)
+
+    @operation
+    def rename(self, title: str | None) -> Flow[SessionDetail]:
+        return self._change(title=title)
+
+    @operation
+    def tag(self, tag: str | None) -> Flow[SessionDetail]:
+        return self._change(tag=tag)
+
+    @operation
+    def set_metadata(self, metadata: dict[str, Any]) -> Flow[SessionDetail]:
+        """Replace the metadata, which the agent sees as `context.metadata`."""
+        return self._change(metadata=metadata)
+
+    @operation
+    def set_tools(self, tools: Iterable[Tool]) -> Flow[SessionDetail]:
+        """Replace the client tools."""
+        toolbox = Toolbox(tools)
+        detail = yield from self._change(tools=toolbox.described)
+        self._toolbox = toolbox
+        return detail
+
+    @operation
+    def rewind(self, turn: Turn | str) -> Flow[SessionDetail]:
+        """Return the conversation and the files to just before a turn."""
+        return self._wire.one(SessionDetail, "POST", f"{self._path}/rewind", {"turn_id": _id(turn)})
+
+    @operation
+    def fork(self, title: str | None = None, *, before_turn: Turn | str | None = None) -> Flow[S]:
+        """A copy, with the files and client tools: as it is now, or was just before a turn."""
+        body = given(title=title, before_turn=before_turn and _id(before_turn))
+        created = yield from self._wire.one(Created, "POST", f"{self._path}/fork", body)
+        return cast(S, type(self)(self._wire, created.session_id, self._toolbox))
+
+    @operation
+    def delete(self) -> Flow[None]:
+        return self._wire.call("DELETE", self._path)
+
+    @iteration
+    def messages(self, view: Literal["history", "context"] = "history") -> Feed[Message]:
+        return self._wire.each(Message, f"{self._path}/messages", view=view)
+
+    @iteration
+    def subagents(self) -> Feed[Subagent]:
+        return self._wire.each(Subagent, f"{self._path}/subagents")
+
+    @iteration
+    def subagent_messages(self, agent_id: str) -> Feed[Message]:
+        return self._wire.each(Message, f"{self._path}/subagents/{segment(agent_id)}/messages")
+
+    @iteration
+    def transcript(self, agent_id: str | None = None) -> Feed[dict[str, Any]]:
+        return self._wire.each(dict, f"{self._path}/transcript", agent_id=agent_id)
+
+    @iteration
+    def files(self) -> Feed[FileView]:
+        return self._wire.each(FileView, f"{self._path}/files")
+
+    @operation
+    def put_file(
+        self, path: str, content: bytes, *, executable: bool = False, progress: Progress = quietly
+    ) -> Flow[FileView]:
+        def put(body: bytes, upload_id: str | None = None) -> Flow[FileView]:
+            query = {"upload_id": upload_id, "executable": flag(executable)}
+            return self._wire.one(FileView, "PUT", route, body, **query)
+
+        route = self._file_path(path)
+        if len(content) > MAX_BODY_BYTES:
+            return (yield from self._wire.by_upload(content, lambda it: put(b"", it), progress))
+        stored = yield from put(content)
+        progress(len(content), len(content))
+        return stored
+
+    @operation
+    def get_file(self, path: str) -> Flow[bytes]:
+        content = io.BytesIO()
+        yield from self._wire.download(self._file_path(path), content, quietly)
+        return content.getvalue()
+
+    @operation
+    def download_file(
+        self, path: str, target: BinaryIO, *, progress: Progress = quietly
+    ) -> Flow[None]:
+        """`target` must be seekable, so that a broken download can start again."""
+        return self._wire.download(self._file_path(path), target, progress)
+
+    @operation
+    def delete_file(self, path: str) -> Flow[None]:
+        return self._wire.call("DELETE", self._file_path(path))
+
+    def _send(self, prompt: Content, when_busy: WhenBusy | None, key: str | None) -> Flow[Turn]:
+        body = {"prompt": prompt, **given(when_busy=when_busy)}
+        return self._wire.one(Turn, "POST", f"{self._path}/turns", body, key=key)
+
+    def _wait(self, turn: Turn, timeout: float | None) -> Flow[Turn]:
+        give_up = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            asked = time.monotonic()
+            seconds = round(max(0, min(LONG_POLL_SECONDS, give_up - asked)), 3)
+            found = yield from self._wire.one(Turn, "GET", self._turn_path(turn), wait=seconds)
+            if at_rest(turn := (yield from self._serve(found))):
+                return turn
+            if time.monotonic() >= give_up:
+                raise TimeoutError(f"Turn {turn.turn_id} is still {turn.status}.")
+            if turn is found:  # a newer server may answer at once for a status that we do not know
+                yield Sleep(max(0, min(asked + _SHORTEST_POLL_SECONDS, give_up) - time.monotonic()))
+
+    def _serve(self, turn: Turn) -> Flow[Turn]:
+        """Run and answer the calls that a turn waits on, as long as they are of our functions."""
+        while (call := turn.pending) and call.kind == "client_tool":
+            if (function := self._toolbox.functions.get(call.tool_name)) is None:
+                break
+            if call.tool_use_id not in self._unsent:
+                self._unsent[call.tool_use_id] = yield from function.call(call.input)
+            turn = yield from self._deliver(turn, *self._unsent[call.tool_use_id])
+            self._unsent.pop(call.tool_use_id, None)
+        return turn
+
+    def _deliver(self, turn: Turn, content: Content, is_error: bool) -> Flow[Turn]:
+        try:
+            return (yield from self._answer(turn, "result", content=content, is_error=is_error))
+        except ApiError as error:
+            if error.status in (400, 413, 422):
+                refusal = f"The tool ran, but its result was refused: {error}"
+                with suppress(ApiError):
+                    return (yield from self._answer(turn, "result", content=refusal, is_error=True))
+            if error.code not in ("not_pending", "already_decided"):
+                raise
+        # It was cancelled, timed out, or answered by somebody else, while the function ran.
+        return (yield from self._wire.one(Turn, "GET", self._turn_path(turn)))
+
+    def _answer(self, turn: Turn, route: str, **answer: Any) -> Flow[Turn]:
+        body = {"tool_use_id": _pending(turn).tool_use_id, **answer}
+        return self._wire.one(Turn, "POST", f"{self._turn_path(turn)}/{route}", body)
+
+    def _change(self, **fields: Any) -> Flow[SessionDetail]:
+        return self._wire.one(SessionDetail, "PATCH", self._path, fields)
+
+    def _turn_path(self, turn: Turn | str) -> str:
+        return f"{self._path}/turns/{segment(_id(turn))}"
+
+    def _file_path(self, path: str) -> str:
+        return f"{self._path}/files/{file_path(path)}"
+
+
+class Session(BaseSession["Session"], Blocking):
+    """One conversation. `Client.create_session` and `Client.session` give one."""
+
+
+class AsyncSession(BaseSession["AsyncSession"], Async):
+    """A `Session` whose methods are awaited, and whose lists take `async for`."""
+
+
+def _id(turn: Turn | str) -> str:
+    return turn if isinstance(turn, str) else turn.turn_id
+
+
+def _pending(turn: Turn) -> Pending:
+    if turn.pending is None:
+        raise BatonError(f"Turn {turn.turn_id} is {turn.status}, not waiting for an answer.")
+    return turn.pending
