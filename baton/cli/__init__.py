@@ -4,9 +4,23 @@ import sys
 
 import typer
 
-from baton.cli import chat, doctor, files, local, scripted, sessions, transfer
+from baton.cli import (
+    approvals,
+    chat,
+    doctor,
+    files,
+    local,
+    memory,
+    schedules,
+    scripted,
+    secrets,
+    sessions,
+    spend,
+    tenant,
+    transfer,
+)
 from baton.cli.terminal import complain
-from baton.errors import BatonError
+from baton_client import BatonError
 
 EXIT_ERROR = 5
 
@@ -18,6 +32,12 @@ app = typer.Typer(
 )
 app.command()(chat.chat)
 app.command()(scripted.run)
+app.command()(tenant.agents)
+app.command()(approvals.waiting)
+app.command()(approvals.approve)
+app.command()(approvals.deny)
+app.command()(spend.usage)
+app.command()(tenant.erase)
 app.command("import")(transfer.import_session)
 app.command("export")(transfer.export_session)
 app.command()(doctor.doctor)
@@ -25,11 +45,15 @@ app.command()(local.serve)
 app.command()(local.demo)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(files.app, name="files")
+app.add_typer(spend.budget, name="budget")
+app.add_typer(secrets.app, name="secrets")
+app.add_typer(memory.app, name="memory")
+app.add_typer(schedules.app, name="schedules")
 
 
-def run() -> None:
+def run(arguments: list[str] | None = None) -> None:
     try:
-        app(prog_name="baton")
+        app(arguments, prog_name="baton")
     except (BatonError, OSError) as error:
         complain(str(error))
         sys.exit(EXIT_ERROR)

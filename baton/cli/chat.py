@@ -1,53 +1,50 @@
 """`baton chat`: a conversation in the terminal."""
 
-import json
 import sys
-from contextlib import suppress
-from typing import Annotated, Any
+from contextlib import nullcontext, suppress
+from itertools import islice
 
-import typer
-
+from baton.cli import asking
 from baton.cli.connection import connected
+from baton.cli.options import AgentName, Continue, Metadata, Resume, User, chosen_session
+from baton.cli.screen import Screen
+from baton.cli.steering import Steering
 from baton.cli.terminal import complain, one_line, say
-from baton.client import Client
-from baton.errors import ApiError, BatonError
-from baton.session import Session
-from baton_client import Event, Pending, Status, Turn
-from lambdas.turns.models import QUESTION_TOOL
+from baton_client import ApiError, Client, Session, Turn
 
-Resume = Annotated[
-    str | None, typer.Option("--resume", "-r", metavar="SESSION", help="Go on with a session.")
-]
-Continue = Annotated[bool, typer.Option("--continue", "-c", help="Go on with the latest session.")]
-
-
-def chosen_session(client: Client, resume: str | None, latest: bool) -> Session | None:
-    if resume and latest:
-        raise typer.BadParameter("Give --resume or --continue, not both.")
-    if not latest:
-        return None if resume is None else client.session(resume)
-    if newest := next(client.sessions(), None):
-        return client.session(newest.session_id)
-    raise BatonError("There is no session to continue yet.")
+_KEYS = "Type during a turn to steer it. /rewind undoes a turn, Ctrl-C cancels one, Ctrl-D leaves."
 
 
 @connected
-def chat(client: Client, resume: Resume = None, latest: Continue = False) -> None:
-    """Talk to the agent. Ctrl-C cancels a turn; Ctrl-D leaves."""
+def chat(
+    client: Client,
+    resume: Resume = None,
+    latest: Continue = False,
+    agent: AgentName = None,
+    user: User = None,
+    metadata: Metadata = None,
+) -> None:
+    """Talk to an agent.
+
+    Type during a turn to steer it. `/rewind N` undoes the last N turns, with their files. Ctrl-C
+    cancels a turn; Ctrl-D leaves.
+    """
     if sys.stdin.isatty():
         import readline  # noqa: F401  (gives input() editing and history)
 
-    session = chosen_session(client, resume, latest) or client.create_session()
-    unfinished = session.info().unfinished_turns
-    say(f"Session {session.id}. Ctrl-C cancels a turn; Ctrl-D leaves.", "dim")
+    session = chosen_session(client, resume, latest, agent, user, metadata)
+    unfinished, steering = session.info().unfinished_turns, Steering(session)
+    say(f"Session {session.id}.\n{_KEYS}", "dim")
     with suppress(EOFError, KeyboardInterrupt):
         for turn_id in unfinished:
-            follow(session, session.turn(turn_id))
-        while True:
-            if not (prompt := input("\nyou> ")).strip():
-                continue
+            _converse(session, session.turn(turn_id), steering)
+        while not steering.left:
             try:
-                follow(session, session.send(prompt))
+                match (prompt := input("\nyou> ")).split():
+                    case ["/rewind", *count]:
+                        _rewind(session, " ".join(count) or "1")
+                    case [_, *_]:
+                        _converse(session, session.send(prompt), steering)
             except ApiError as error:
                 if error.status in (401, 403, 404):
                     raise
@@ -55,87 +52,46 @@ def chat(client: Client, resume: Resume = None, latest: Continue = False) -> Non
     say(f"\nTo go on: baton chat --resume {session.id}", "dim")
 
 
-def follow(session: Session, turn: Turn) -> Turn:
+def follow(session: Session, turn: Turn, steering: Steering | None = None) -> Turn:
     """Show a turn until it is final, asking the person whenever it waits."""
-    screen, seen, cancelling = _Screen(), turn.events_after, False
+    screen, seen, cancelling = Screen(), turn.events_after, False
     while True:
         try:
-            for event in session.stream(turn, after=seen):
-                seen = event.id
-                screen.show(event)
+            with steering.listening() if steering else nullcontext():
+                for event in session.stream(turn, after=seen):
+                    seen = event.id
+                    screen.show(event)
             turn = session.turn(turn.turn_id)
+            if turn.finished_at:
+                screen.conclude(turn)
+                return turn
             screen.end_line()
-            if turn.pending:
-                _answer(session, turn, turn.pending)
-            elif turn.status.final:
-                break
+            if turn.pending and not asking.answer(session, turn, turn.pending):
+                say(f"Waiting until {turn.pending.expires_at}. Ctrl-C cancels the turn.", "dim")
+                next(each for each in session.events(seen) if each.turn_id == turn.turn_id)
         except KeyboardInterrupt:
             if cancelling:
                 raise
             cancelling = True
             session.cancel(turn)
-    if turn.error:
-        say(f"Failed ({turn.error.code}): {turn.error.message}", "red")
-    elif turn.status is Status.CANCELLED:
-        say("Cancelled.", "yellow")
-    elif turn.structured_output is not None:
-        say(json.dumps(turn.structured_output, indent=2, ensure_ascii=False))
-    return turn
 
 
-class _Screen:
-    def __init__(self) -> None:
-        self._mid_line = False
-
-    def show(self, event: Event) -> None:
-        data = event.data
-        indent = "    " if data.get("parent_tool_use_id") else "  "
-        match event.type:
-            case "text_delta":
-                say(data["text"], end="")
-                self._mid_line = True
-            case "message" if not data["parent_tool_use_id"] and not self._mid_line:
-                say(data["text"])
-            case "message" | "resumed":
-                self.end_line()
-            case "tool_call":
-                arguments = json.dumps(data["input"], ensure_ascii=False)
-                self._note(f"{indent}→ {data['name']} {one_line(arguments, 100)}", "cyan")
-            case "tool_result":
-                self._note(
-                    f"{indent}← {one_line(data['text'], 100)}", "red" if data["is_error"] else "dim"
-                )
-            case "compaction":
-                self._note("  (earlier messages were summarised)", "dim")
-
-    def end_line(self) -> None:
-        if self._mid_line:
-            say()
-        self._mid_line = False
-
-    def _note(self, text: str, style: str) -> None:
-        self.end_line()
-        say(text, style)
+def _converse(session: Session, turn: Turn, steering: Steering) -> None:
+    follow(session, turn, steering)
+    while steering.sent:
+        if not (turn := session.turn(steering.sent.popleft().turn_id)).joined:
+            say(f"\nyou> {turn.prompt}", "dim")
+            follow(session, turn, steering)
 
 
-def _answer(session: Session, turn: Turn, pending: Pending) -> None:
-    if pending.tool_name == QUESTION_TOOL:
-        session.allow(turn, answers={q["question"]: _ask(q) for q in pending.input["questions"]})
+def _rewind(session: Session, count: str) -> None:
+    if not (count.isdecimal() and len(count) < 6 and int(count)):
+        complain("Give /rewind a number of turns, or nothing for the last one.")
         return
-    # All of the input is shown: nobody should approve the part that did not fit.
-    say(f"{pending.tool_name} needs your approval:", "bold yellow")
-    say(json.dumps(pending.input, indent=2, ensure_ascii=False))
-    if input("Allow? [y/N] ").strip().lower() in ("y", "yes"):
-        session.allow(turn)
-    else:
-        session.deny(turn)
-
-
-def _ask(question: dict[str, Any]) -> str:
-    say(question["question"], "bold")
-    labels = {str(number): option["label"] for number, option in enumerate(question["options"], 1)}
-    for number, option in enumerate(question["options"], 1):
-        say(f"  {number}. {option['label']}: {option.get('description', '')}")
-    answer = input("A number, or your own answer: ").strip()
-    picks = [each.strip() for each in answer.split(",")]
-    return ", ".join(labels[pick] for pick in picks) if set(picks) <= labels.keys() else answer
+    heard = (t for t in session.turns(order="desc") if t.started_at and not (t.rewound or t.joined))
+    if len(undone := list(islice(heard, int(count)))) < int(count):
+        complain(f"The session has {len(undone)} turns to undo.")
+        return
+    session.rewind(undone[-1])
+    prompt = one_line(undone[-1].prompt or undone[-1].turn_id, 100)
+    say(f"Rewound the conversation and the files to before: {prompt}", "yellow")

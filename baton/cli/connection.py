@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from baton.client import LOCAL_URL, Client
+from baton_client.client import LOCAL_URL, Client
 
 SessionId = Annotated[str, typer.Argument(metavar="SESSION", help="The session's id.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

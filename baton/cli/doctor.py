@@ -2,23 +2,31 @@
 
 import secrets
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
 
+from baton.cli import account
+from baton.cli.account import Finding
 from baton.cli.connection import connected
+from baton.cli.options import AgentName, Metadata, User, pairs
 from baton.cli.terminal import one_line, say
-from baton.client import Client
-from baton.errors import ApiError, BatonError
-from baton.session import Session
+from baton_client import ApiError, BatonError, Client, Session, Turn
 
+_STYLES = {"ok": "green", "skip": "dim", "warn": "yellow", "FAIL": "red"}
 _ADVICE = {
     "model_access_denied": (
         "No model access. On Bedrock, invoke the model once as an administrator, which subscribes"
-        " the account, and send Anthropic's use-case form. With an API key, check the key."
+        " the account. With an API key, check the key."
     ),
-    "model_error": "Check that sonnet_model names a model that this account and region can use.",
+    "model_error": (
+        f"{account.USE_CASE_FORM} If it has been sent, check that sonnet_model names a model that"
+        " this account and region can use."
+    ),
+    "budget_exhausted": "Raise the tenant's limit with `baton budget set`.",
     "model_timeout": "The worker cannot reach the model, or the model is overloaded.",
     "secret_unreadable": (
         "Missing secret. Create the one that anthropic_secret names, in this region, with the API"
@@ -43,37 +51,71 @@ _ADVICE = {
 
 @connected
 def doctor(
-    client: Client, timeout: Annotated[float, typer.Option(help="Seconds to allow a turn.")] = 150
+    client: Client,
+    timeout: Annotated[float, typer.Option(help="Seconds to allow a turn.")] = 150,
+    agent: AgentName = None,
+    user: User = None,
+    metadata: Metadata = None,
 ) -> None:
-    """Check a stack with two small turns, and name what is wrong."""
+    """Check a stack with two small turns, and name what is wrong.
+
+    With --stage, it also tries each pinned model and looks at the account's Lambda concurrency.
+    """
+    profile = {"agent": agent, "user": user, "metadata": pairs(metadata, "--metadata")}
+    failed = False
+    for found in chain(account.findings(client.stage), _conversation(client, timeout, profile)):
+        say(f"{found.level:<6}{one_line(found.text, 600)}", _STYLES[found.level])
+        if found.advice:
+            say(f"      {found.advice}")
+        failed |= found.level == "FAIL"
+    raise typer.Exit(failed)
+
+
+def _conversation(client: Client, timeout: float, profile: dict[str, Any]) -> Iterator[Finding]:
     word, session = f"baton-{secrets.token_hex(3)}", None
+    prompts = (
+        f"The code word is {word}. Reply with OK and use no tool.",
+        "What was the code word in my first message? Use no tool.",
+    )
     try:
-        session = client.create_session()
-        say(f"ok    {client.url} creates sessions", "green")
-        _turn(session, f"The code word is {word}. Reply with OK and use no tool.", timeout)
-        answer = _turn(session, "What was the code word in my first message? Use no tool.", timeout)
-        if word not in answer:
-            raise ApiError(200, "forgot", f"The answer was: {answer}")
-        say("ok    the second turn resumed the first from the store", "green")
+        session = client.create_session(**profile)
+        yield Finding("ok", f"{client.url} creates sessions")
+        for prompt in prompts:
+            started, turn = time.monotonic(), _turn(session, prompt, timeout)
+            seconds = time.monotonic() - started
+            yield Finding("ok", f"a turn ran in {seconds:.1f} s, for ${turn.cost_usd:.4f}")
+        yield from (Finding("warn", f"{each.code}: {each.message}") for each in turn.warnings)
+        if word not in (turn.result or ""):
+            raise ApiError(200, "forgot", f"The answer was: {turn.result}")
+        yield Finding("ok", "the second turn resumed the first from the store")
+        yield _transport(client, session, turn)
     except ApiError as error:
-        say(f"FAIL  {error.code}: {one_line(str(error), 600)}", "red")
-        say(f"      {_ADVICE.get(error.code, 'See docs/operations.md.')}")
-        raise typer.Exit(1) from None
+        advice = _ADVICE.get(error.code, "See docs/operations.md.")
+        form = account.wants_the_form(str(error))
+        yield Finding("FAIL", f"{error.code}: {error}", account.USE_CASE_FORM if form else advice)
     finally:
         with suppress(BatonError):
             if session:
                 session.delete()
 
 
-def _turn(session: Session, prompt: str, timeout: float) -> str:
-    started, turn = time.monotonic(), session.send(prompt)
+def _turn(session: Session, prompt: str, timeout: float) -> Turn:
+    turn = session.send(prompt)
     try:
         turn = session.wait(turn, timeout=timeout)
     except TimeoutError as error:
         raise ApiError(200, session.turn(turn.turn_id).status, str(error)) from None
     if turn.error:
         raise ApiError(200, turn.error.code, turn.error.message)
-    say(
-        f"ok    a turn ran in {time.monotonic() - started:.1f} s, for ${turn.cost_usd:.4f}", "green"
+    return turn
+
+
+def _transport(client: Client, session: Session, turn: Turn) -> Finding:
+    count = len(list(session.stream(turn)))
+    if client.streaming:
+        return Finding("ok", f"streaming is in use: {count} events came on one connection")
+    return Finding(
+        "warn",
+        "long polls are in use, which work but cost more",
+        "If the setting `streaming` is not false, the stream function's log has the cause.",
     )
-    return turn.result or ""

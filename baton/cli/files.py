@@ -14,11 +14,10 @@ from rich import progress
 from rich.filesize import decimal
 
 from baton.cli.connection import AsJson, SessionId, connected
-from baton.cli.terminal import err, print_json, print_table, say
-from baton.client import Client
-from baton.errors import BatonError
-from baton.transport import Progress
-from lambdas.turns.files import MAX_FILE_BYTES
+from baton.cli.terminal import err, minute, print_json, print_table, say
+from baton_client import BatonError, Client, Progress
+from baton_client.models import FileView
+from baton_client.session import MAX_FILE_BYTES
 
 app = typer.Typer(help="Work with the files in a session's workspace.", no_args_is_help=True)
 
@@ -29,11 +28,14 @@ Force = Annotated[bool, typer.Option("--force", "-f", help="Overwrite what is th
 @connected
 def list_files(client: Client, session_id: SessionId, as_json: AsJson = False) -> None:
     """List the files."""
-    found = list(client.session(session_id).files())
+    print_files(list(client.session(session_id).files()), as_json)
+
+
+def print_files(found: list[FileView], as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    rows = ((f.path, decimal(f.size), f.modified_at[:16].replace("T", " ")) for f in found)
+    rows = ((f.path, decimal(f.size), minute(f.modified_at)) for f in found)
     print_table(["Path", "Size", "Modified (UTC)"], rows)
 
 

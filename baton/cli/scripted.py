@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from baton.cli.chat import Continue, Resume, chosen_session
 from baton.cli.connection import AsJson, connected
+from baton.cli.options import AgentName, Continue, Metadata, Resume, User, chosen_session
 from baton.cli.terminal import complain, plain, print_json
-from baton.client import Client
+from baton_client import Client
 from baton_client import Status
+from baton_client.models import WhenBusy
 
 _EXIT = {Status.COMPLETED: 0, Status.FAILED: 1, Status.WAITING: 3, Status.CANCELLED: 4}
 _EXIT_TIMEOUT = 6
@@ -21,6 +22,12 @@ def run(
     prompt: Annotated[str, typer.Argument(help="The prompt, or - to read it from standard input.")],
     resume: Resume = None,
     latest: Continue = False,
+    agent: AgentName = None,
+    user: User = None,
+    metadata: Metadata = None,
+    when_busy: Annotated[
+        WhenBusy | None, typer.Option(help="What to do if the session has an unfinished turn.")
+    ] = None,
     as_json: AsJson = False,
     timeout: Annotated[
         float | None, typer.Option(min=0, help="Stop waiting after so many seconds.")
@@ -36,18 +43,20 @@ def run(
         prompt = sys.stdin.read()
     if not prompt.strip():
         raise typer.BadParameter("The prompt is empty.")
-    session = chosen_session(client, resume, latest) or client.create_session()
-    turn = session.send(prompt)
+    session = chosen_session(client, resume, latest, agent, user, metadata)
+    turn = session.send(prompt, when_busy=when_busy)
     try:
         turn = session.wait(turn, timeout=timeout)
     except TimeoutError:
         turn = session.turn(turn.turn_id)
     except KeyboardInterrupt:
         turn = session.wait(session.cancel(turn))
+    for warning in turn.warnings:
+        complain(f"Warning ({warning.code}): {warning.message}")
     if as_json:
         print_json({"session_id": session.id, **dict(turn)})
     elif turn.status is Status.COMPLETED:
-        print(plain(turn.result or ""))
+        print(plain((session.turn(turn.joined) if turn.joined else turn).result or ""))
     elif turn.error:
         complain(f"The turn failed ({turn.error.code}): {turn.error.message}")
     else:

@@ -7,27 +7,33 @@ from typing import Annotated, Any
 import typer
 
 from baton.cli.connection import AsJson, SessionId, connected
-from baton.cli.terminal import one_line, print_json, print_table, say
-from baton.client import Client
+from baton.cli.options import AgentName, User, Yes
+from baton.cli.terminal import minute, one_line, print_json, print_table, say
+from baton_client import Client
 
-app = typer.Typer(help="List, read, label, copy and delete sessions.", no_args_is_help=True)
+app = typer.Typer(help="List, read, label, rewind, copy and delete sessions.", no_args_is_help=True)
 
 
 @app.command("list")
 @connected
 def list_sessions(
-    client: Client, limit: Annotated[int, typer.Option(min=1)] = 20, as_json: AsJson = False
+    client: Client,
+    agent: AgentName = None,
+    user: User = None,
+    tag: str | None = None,
+    limit: Annotated[int, typer.Option(min=1)] = 20,
+    as_json: AsJson = False,
 ) -> None:
     """List sessions, the most recently active first."""
-    found = list(islice(client.sessions(), limit))
+    found = list(islice(client.sessions(agent=agent, user=user, tag=tag), limit))
     if as_json:
         print_json(found)
         return
     rows = (
-        (s.session_id, s.updated_at[:16].replace("T", " "), s.tag, s.title or s.first_prompt)
+        (s.session_id, minute(s.updated_at), s.agent, s.user, s.tag, s.title or s.first_prompt)
         for s in found
     )
-    print_table(["Session", "Updated (UTC)", "Tag", "Title"], rows)
+    print_table(["Session", "Updated (UTC)", "Agent", "User", "Tag", "Title"], rows)
 
 
 @app.command()
@@ -40,21 +46,24 @@ def show(client: Client, session_id: SessionId, as_json: AsJson = False) -> None
         print_json({**dict(info), "messages": list(session.messages())})
         return
     say(one_line(info.title or info.first_prompt or info.session_id), "bold")
-    tag = f", tagged {one_line(info.tag)}" if info.tag else ""
-    say(f"{info.turns} turns, ${info.cost_usd:.4f}{tag}", "dim")
+    labels = {"agent": info.agent, "user": info.user, "tagged": info.tag}
+    about = "".join(f", {name} {one_line(value)}" for name, value in labels.items() if value)
+    say(f"{info.turns} turns, ${info.cost_usd:.4f}{about}", "dim")
     for message in session.messages():
         if message.type == "compaction":
             say("\n(earlier messages were summarised here)", "dim")
             continue
+        speaker = "you" if message.type == "user" else "agent"
+        mark = " (abandoned)" if message.abandoned else " (cut off)" if message.partial else ""
         for block in message.content:
-            _show_block("you" if message.type == "user" else "agent", block)
+            _show_block(speaker + mark, block, "dim" if mark else None)
 
 
-def _show_block(speaker: str, block: dict[str, Any]) -> None:
+def _show_block(speaker: str, block: dict[str, Any], style: str | None) -> None:
     match block:
         case {"type": "text", "text": str(text)}:
             say(f"\n{speaker}> ", "bold", end="")
-            say(text)
+            say(text, style)
         case {"type": "tool_use", "name": name, "input": arguments}:
             say(f"  → {name} {one_line(json.dumps(arguments, ensure_ascii=False), 100)}", "cyan")
         case {"type": "image" | "document" as kind}:
@@ -77,18 +86,53 @@ def tag(client: Client, session_id: SessionId, tag: Annotated[str, typer.Argumen
 
 @app.command()
 @connected
-def fork(client: Client, session_id: SessionId, title: str | None = None) -> None:
-    """Copy a session, with its subagents and files, and print the copy's id."""
-    say(client.session(session_id).fork(title).id)
+def turns(client: Client, session_id: SessionId, as_json: AsJson = False) -> None:
+    """List a session's turns, oldest first."""
+    found = list(client.session(session_id).turns())
+    if as_json:
+        print_json(found)
+        return
+    rows = (
+        (
+            turn.turn_id,
+            minute(turn.created_at),
+            "rewound" if turn.rewound else turn.status,
+            f"${turn.cost_usd:.4f}",
+            one_line(turn.prompt or "", 100),
+        )
+        for turn in found
+    )
+    print_table(["Turn", "Sent (UTC)", "Status", "Cost", "Prompt"], rows)
 
 
 @app.command()
 @connected
-def delete(
+def rewind(
     client: Client,
     session_id: SessionId,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    turn_id: Annotated[str, typer.Argument(metavar="TURN", help="One of `baton sessions turns`.")],
 ) -> None:
+    """Return the conversation and the files to just before a turn."""
+    client.session(session_id).rewind(turn_id)
+
+
+@app.command()
+@connected
+def fork(
+    client: Client,
+    session_id: SessionId,
+    title: str | None = None,
+    before_turn: Annotated[
+        str | None, typer.Option(metavar="TURN", help="Copy it as it was just before this turn.")
+    ] = None,
+) -> None:
+    """Copy a session, with its subagents and files, and print the copy's id."""
+    say(client.session(session_id).fork(title, before_turn=before_turn).id)
+
+
+@app.command()
+@connected
+def delete(client: Client, session_id: SessionId, yes: Yes = False) -> None:
     """Delete a session and its files, for good."""
     session = client.session(session_id)
     info = session.info()

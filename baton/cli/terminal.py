@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
 from rich.console import Console
 from rich.table import Table
@@ -22,6 +23,12 @@ def plain(text: str) -> str:
 def one_line(text: str, width: int = 10_000) -> str:
     line = " ".join(plain(text).split())
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def minute(time: str) -> str:
+    """A time of the API's, in UTC."""
+    when = datetime.fromisoformat(time)
+    return f"{when.astimezone(UTC) if when.tzinfo else when:%Y-%m-%d %H:%M}"
 
 
 def say(text: str = "", style: str | None = None, end: str = "\n") -> None:

@@ -189,6 +189,10 @@ class Message(Model):
     uuid: str | None
     created_at: str | None
     content: list[dict[str, Any]]
+    abandoned: bool = False
+    """On a branch that the conversation went back from."""
+    partial: bool = False
+    """A reply that was cut off."""
 
 
 class Subagent(Model):

@@ -35,6 +35,7 @@ from baton_client.models import (
 
 S = TypeVar("S")
 
+MAX_FILE_BYTES = 256 * 2**20
 _SHORTEST_POLL_SECONDS = 0.5
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from baton import Client
-from tests.kit.command import baton
+from tests.kit.command import invoke
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def command(connection, tmp_path):
     """Runs `baton` in an empty directory, checks its exit code, and gives the finished process."""
 
     def run(*arguments, code=0, env=None, **options):
-        done = baton(*arguments, env=connection | (env or {}), cwd=tmp_path, **options)
+        done = invoke(*arguments, env=connection | (env or {}), cwd=tmp_path, **options)
         assert done.returncode == code, done.stdout + done.stderr
         return done
 

@@ -1,10 +1,12 @@
 """The `baton` command, run as a user runs it."""
 
+import io
 import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from unittest import mock
 
 BATON = [sys.executable, "-m", "baton"]
 
@@ -17,6 +19,27 @@ def baton(*arguments, env=None, **options):
         text=True,
         **{"input": "", **options},
     )
+
+
+def invoke(*arguments, env=None, cwd=".", input=""):
+    """As `baton`, but in this process, which saves a second. Not for commands that take signals."""
+    from baton.cli import run
+
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", write_through=True)
+        for name, content in {"stdin": input.encode(), "stdout": b"", "stderr": b""}.items()
+    }
+    with (
+        mock.patch.dict(os.environ, env or {}),
+        mock.patch.multiple(sys, **streams),
+        chdir(cwd),
+    ):
+        try:
+            run(list(map(str, arguments)))
+        except SystemExit as ended:  # how the command always ends
+            code = ended.code
+    printed = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(arguments, code, *printed)
 
 
 @contextmanager

@@ -1,0 +1,86 @@
+"""What `baton doctor` asks of the AWS account that a stage is deployed in."""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from baton_client.stages import Stage
+
+if TYPE_CHECKING:
+    import boto3
+
+USE_CASE_FORM = (
+    "Bedrock answers 404 until the account has sent Anthropic's use-case form. Send it from the"
+    " model catalog in Bedrock's console, and try again after 15 minutes."
+)
+_MODEL_ADVICE = {
+    "ResourceNotFoundException": "The model is retired, or is not offered in this region.",
+    "ValidationException": "Check that the id is an inference profile of this region.",
+    "AccessDeniedException": "An administrator must invoke the model once, which subscribes to it.",
+    "ThrottlingException": "Look at the model's tokens per minute in Service Quotas: it may be 0.",
+}
+# A turn that is followed keeps the dispatcher, the worker and a stream busy.
+_FUNCTIONS_FOR_A_TURN = 3
+_QUICK = Config(connect_timeout=5, read_timeout=30, retries={"total_max_attempts": 2})
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "skip", "warn", "FAIL"]
+    text: str
+    advice: str | None = None
+
+
+def findings(stage: Stage | None) -> Iterator[Finding]:
+    if stage is None:
+        yield Finding("skip", "the other models and Lambda's concurrency: these need --stage")
+        return
+    yield concurrency(stage.aws, int(stage.outputs.get("MaxConcurrentTurns", 1)))
+    models: dict[str, str] = json.loads(stage.outputs.get("Models", "{}"))
+    if not models:
+        yield Finding("skip", "the other models: deploy again, so that the stack lists them")
+    elif stage.outputs.get("ModelProvider") != "bedrock":
+        yield Finding("skip", "the other models: only the worker can read the API key")
+    else:
+        bedrock = stage.aws.client("bedrock-runtime", config=_QUICK)
+        yield from (_model(bedrock, name, model_id) for name, model_id in models.items())
+
+
+def concurrency(aws: "boto3.Session", turns: int) -> Finding:
+    try:
+        limits = aws.client("lambda", config=_QUICK).get_account_settings()["AccountLimit"]
+    except (BotoCoreError, ClientError) as error:
+        return Finding("skip", f"Lambda's concurrency: {error}")
+    free, needed = limits["UnreservedConcurrentExecutions"], turns * _FUNCTIONS_FOR_A_TURN
+    if free > needed:
+        return Finding("ok", f"the account runs {free} functions at once")
+    return Finding(
+        "warn",
+        f"the account runs {free} functions at once, and {turns} turns need more than {needed}",
+        "Raise Lambda's concurrent executions in Service Quotas, or lower max_concurrent_turns.",
+    )
+
+
+def _model(bedrock: Any, name: str, model_id: str) -> Finding:
+    """One token, with the caller's credentials: access to a model is the whole account's."""
+    try:
+        bedrock.converse(
+            modelId=model_id,
+            messages=[{"role": "user", "content": [{"text": "Hi"}]}],
+            inferenceConfig={"maxTokens": 1},
+        )
+    except ClientError as error:
+        code, message = error.response["Error"]["Code"], error.response["Error"]["Message"]
+        if "not authorized to perform: bedrock:" in message:  # says nothing of the worker's role
+            return Finding("skip", f"{name} ({model_id}): your own credentials may not invoke it")
+        advice = USE_CASE_FORM if wants_the_form(message) else _MODEL_ADVICE.get(code)
+        return Finding("FAIL", f"{name} ({model_id}): {message}", advice)
+    except BotoCoreError as error:
+        return Finding("skip", f"{name} ({model_id}): {error}")
+    return Finding("ok", f"{name} ({model_id}) answers")
+
+
+def wants_the_form(message: str) -> bool:
+    return "use case" in message.lower().replace("-", " ")

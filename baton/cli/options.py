@@ -1,0 +1,81 @@
+"""Options that several commands share."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from baton_client import BatonError, Client, Session
+
+Resume = Annotated[
+    str | None, typer.Option("--resume", "-r", metavar="SESSION", help="Go on with a session.")
+]
+Continue = Annotated[bool, typer.Option("--continue", "-c", help="Go on with the latest session.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def _named(name: str | None) -> str | None:
+    """An unset shell variable must not turn "this user" into "everybody"."""
+    if name is not None and not name.strip():
+        raise typer.BadParameter("It is empty.")
+    return name
+
+
+AgentName = Annotated[
+    str | None, typer.Option(metavar="NAME", callback=_named, help="One of `baton agents`.")
+]
+User = Annotated[
+    str | None, typer.Option(metavar="NAME", callback=_named, help="Whom the agent serves.")
+]
+Metadata = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="For the agent's context. Repeat it, or give JSON."),
+]
+
+
+def json_object(text: str, option: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise typer.BadParameter(f"It is not JSON: {error}", param_hint=option) from None
+    if not isinstance(value, dict):
+        raise typer.BadParameter("It must be a JSON object.", param_hint=option)
+    return value
+
+
+def pairs(given: list[str] | None, option: str) -> dict[str, Any] | None:
+    """Each item is KEY=VALUE, or a JSON object."""
+    found: dict[str, Any] = {}
+    for each in given or []:
+        key, equals, value = each.partition("=")
+        if each.lstrip().startswith("{"):
+            found |= json_object(each, option)
+        elif key and equals:
+            found[key] = value
+        else:
+            raise typer.BadParameter("Give KEY=VALUE, or a JSON object.", param_hint=option)
+    return found if given else None
+
+
+def chosen_session(
+    client: Client,
+    resume: str | None,
+    latest: bool,
+    agent: str | None,
+    user: str | None,
+    metadata: list[str] | None,
+) -> Session:
+    """A new session, unless one is named. `agent` and `user` also narrow what is the latest."""
+    if resume is not None and (latest or agent or user):
+        raise typer.BadParameter("--resume names a session: give no --continue, --agent or --user.")
+    fields = pairs(metadata, "--metadata")
+    if latest:
+        if (newest := next(client.sessions(agent=agent, user=user), None)) is None:
+            raise BatonError("There is no session to continue yet.")
+        resume = newest.session_id
+    if resume is None:
+        return client.create_session(agent=agent, user=user, metadata=fields)
+    session = client.session(resume)
+    if fields is not None:
+        session.set_metadata(session.info().metadata | fields)
+    return session

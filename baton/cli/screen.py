@@ -1,0 +1,85 @@
+"""A turn's events, as a person reads them."""
+
+import json
+
+from rich.cells import cell_len
+from rich.control import Control
+from rich.segment import ControlType
+
+from baton.cli.terminal import one_line, out, plain, say
+from baton_client import Event, Status, Turn
+
+_ERASE_THE_LINE_ABOVE = [(ControlType.CURSOR_UP, 1), (ControlType.ERASE_IN_LINE, 2)]
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._draft = ""
+        """Text on the screen that no `message` has completed yet."""
+        self._warned: set[tuple[str, str]] = set()
+
+    def show(self, event: Event) -> None:
+        data = event.data
+        inner = bool(data.get("parent_tool_use_id"))
+        indent = "    " if inner else "  "
+        match event.type:
+            case "text_delta":
+                say(data["text"], end="")
+                self._draft += data["text"]
+            case "message" if not inner:
+                self._complete(data["text"])
+            case "resumed":
+                self._take_back()
+            case "tool_call":
+                arguments = json.dumps(data["input"], ensure_ascii=False)
+                self._note(f"{indent}→ {data['name']} {one_line(arguments, 100)}", "cyan")
+            case "tool_result":
+                style = "red" if data["is_error"] else "dim"
+                self._note(f"{indent}← {one_line(data['text'], 100)}", style)
+            case "compaction":
+                self._note("  (earlier messages were summarised)", "dim")
+            case "turn":
+                for warning in data.get("warnings") or []:
+                    self._warn(warning["code"], warning["message"])
+
+    def conclude(self, turn: Turn) -> None:
+        self.end_line()
+        for warning in turn.warnings:
+            self._warn(warning.code, warning.message)
+        if turn.error:
+            say(f"Failed ({turn.error.code}): {turn.error.message}", "red")
+        elif turn.status is Status.CANCELLED:
+            say("Cancelled.", "yellow")
+        elif turn.structured_output is not None:
+            say(json.dumps(turn.structured_output, indent=2, ensure_ascii=False))
+
+    def end_line(self) -> None:
+        if self._draft:
+            say()
+        self._draft = ""
+
+    def _complete(self, text: str) -> None:
+        """The message is the truth, whatever was streamed before it."""
+        if not text.strip().startswith(self._draft.strip()):
+            self._take_back()
+        say(text.strip().removeprefix(self._draft.strip()) if self._draft else text)
+        self._draft = ""
+
+    def _take_back(self) -> None:
+        if not (draft := self._draft):
+            return
+        self.end_line()
+        lines = plain(draft).expandtabs().split("\n")
+        rows = sum(max(1, -(-cell_len(line) // out.width)) for line in lines)
+        if out.is_terminal and not out.is_dumb_terminal and rows < out.height:
+            out.control(Control(*_ERASE_THE_LINE_ABOVE * rows))
+        say("  (the answer was cut off, and starts again)", "dim")
+
+    def _warn(self, code: str, message: str) -> None:
+        if (code, message) not in self._warned:
+            self._warned.add((code, message))
+            self._note(f"Warning ({code}): {message}", "yellow")
+
+    def _note(self, text: str, style: str) -> None:
+        self.end_line()
+        say(text, style)

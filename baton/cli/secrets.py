@@ -1,0 +1,48 @@
+"""`baton secrets`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from baton.cli.connection import AsJson, connected
+from baton.cli.terminal import print_json, say
+from baton_client import Client
+
+app = typer.Typer(help="Keep secrets for tools. None can be read back.", no_args_is_help=True)
+
+Shared = Annotated[
+    bool, typer.Option("--shared", help="The deployment's, for tenants that lack their own.")
+]
+
+
+@app.command("list")
+@connected
+def list_secrets(client: Client, shared: Shared = False, as_json: AsJson = False) -> None:
+    """List the names."""
+    found = list(client.secrets(shared=shared))
+    if as_json:
+        print_json(found)
+        return
+    for each in found:
+        say(each.name)
+
+
+@app.command()
+@connected
+def put(client: Client, name: str, shared: Shared = False) -> None:
+    """Set a secret, from a prompt or standard input: an argument would stay in shell history."""
+    if sys.stdin.isatty():
+        value = typer.prompt("Value", hide_input=True, err=True)
+    else:
+        value = sys.stdin.read().removeprefix("\ufeff").removesuffix("\n").removesuffix("\r")
+    if not value:
+        raise typer.BadParameter("The value is empty.")
+    client.put_secret(name, value, shared=shared)
+
+
+@app.command()
+@connected
+def delete(client: Client, name: str, shared: Shared = False) -> None:
+    """Delete a secret."""
+    client.delete_secret(name, shared=shared)

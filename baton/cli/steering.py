@@ -1,0 +1,56 @@
+"""Lines that are typed while a turn runs."""
+
+import os
+import select
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from baton.cli.terminal import complain, say
+from baton_client import BatonError, Session, Turn
+
+
+class Steering:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.sent: deque[Turn] = deque()
+        """Each joins the running turn, or else runs after it."""
+        self.left = False
+        """Ctrl-D was pressed."""
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """Only at a terminal: the lines of a pipe are prompts and answers, in their order."""
+        if os.name != "posix" or not sys.stdin.isatty():
+            yield
+            return
+        stopped, stop = os.pipe()
+        thread = threading.Thread(target=self._listen, args=[stopped], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            os.close(stop)
+            thread.join()
+            os.close(stopped)
+
+    def _listen(self, stopped: int) -> None:
+        keyboard = sys.stdin.fileno()
+        # A terminal is readable only when it holds a whole line, so the read does not block.
+        while not self.left and select.select([keyboard, stopped], [], [])[0] == [keyboard]:
+            typed = os.read(keyboard, 2**16)
+            self.left = not typed
+            if line := typed.decode(sys.stdin.encoding, "replace").strip():
+                self._steer(line)
+
+    def _steer(self, line: str) -> None:
+        if line.split()[0] == "/rewind":
+            complain("A turn is running. Let it end, or cancel it with Ctrl-C, and then rewind.")
+            return
+        try:
+            self.sent.append(self._session.send(line, when_busy="steer"))
+            say("  (the agent will hear that after its next tool call, or this turn)", "dim")
+        except BatonError as error:
+            complain(f"That was not sent. {error}")
