@@ -8,8 +8,7 @@ import typer
 from baton.cli.connection import AsJson, connected
 from baton.cli.options import AgentName, Continue, Metadata, Resume, User, chosen_session
 from baton.cli.terminal import complain, plain, print_json
-from baton_client import Client
-from baton_client import Status
+from baton_client import Client, Status
 from baton_client.models import WhenBusy
 
 _EXIT = {Status.COMPLETED: 0, Status.FAILED: 1, Status.WAITING: 3, Status.CANCELLED: 4}

@@ -3,7 +3,6 @@
 import io
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, BinaryIO, Generic, Literal, TypeVar, cast
 
 from baton_client._flows import Async, Blocking, Feed, Flow, Sleep, iteration, operation
@@ -267,14 +266,15 @@ class BaseSession(Generic[S]):
             self._unsent.pop(call.tool_use_id, None)
         return turn
 
-    def _deliver(self, turn: Turn, content: Content, is_error: bool) -> Flow[Turn]:
+    def _deliver(
+        self, turn: Turn, content: Content, is_error: bool, *, last: bool = False
+    ) -> Flow[Turn]:
         try:
             return (yield from self._answer(turn, "result", content=content, is_error=is_error))
         except ApiError as error:
-            if error.status in (400, 413, 422):
+            if error.status in (400, 413, 422) and not last:
                 refusal = f"The tool ran, but its result was refused: {error}"
-                with suppress(ApiError):
-                    return (yield from self._answer(turn, "result", content=refusal, is_error=True))
+                return (yield from self._deliver(turn, refusal, True, last=True))
             if error.code not in ("not_pending", "already_decided"):
                 raise
         # It was cancelled, timed out, or answered by somebody else, while the function ran.

@@ -1,0 +1,93 @@
+"""Each kind of client, against the local stack."""
+
+import inspect
+import os
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import boto3
+import pytest
+
+import baton
+import baton.client
+import baton.errors
+import baton.session
+from baton_client import ApiError, AsyncClient, AsyncSession, BatonError, Client, Session, Status
+from tests.client.peer import Reply, page, problem
+from tests.kit.director import call, echo
+
+
+def methods(cls):
+    found = inspect.getmembers(cls, inspect.isroutine)
+    return {name: inspect.signature(it) for name, it in found if not name.startswith("_")}
+
+
+def test_both_clients_have_the_same_methods():
+    assert methods(Client) == methods(AsyncClient)
+    assert methods(Session) == methods(AsyncSession)
+    assert inspect.iscoroutinefunction(AsyncSession.run)
+
+
+def test_the_names_of_release_1_still_lead_to_the_client():
+    assert baton.Client is baton.client.Client is Client
+    assert baton.Session is baton.session.Session is Session
+    assert baton.ApiError is baton.errors.ApiError is ApiError
+    assert baton.Status is Status
+
+
+def test_a_turn_is_streamed_approved_and_read_back(rig, connect):
+    client = connect(rig.stack.url, tenant=str(uuid.uuid4()))
+    session = client.create_session()
+    sent = session.send(rig.plan(call("mcp__kit__deploy", log=os.devnull), echo))
+    before = list(session.stream(sent))
+    assert before[-1].data["pending"]["tool_name"] == "mcp__kit__deploy"
+    after = list(session.stream(session.allow(session.wait(sent)), after=before[-1].id))
+    assert before + after == list(session.events(follow=False))
+    assert session.wait(sent).result == "deployed"
+    assert [each.session_id for each in client.sessions()] == [session.id]
+
+
+def test_a_large_file_goes_up_and_comes_down(rig, connect):
+    session, content, reports = connect(rig.stack.url).create_session(), os.urandom(5_000_000), []
+    session.put_file("big", content, progress=lambda done, _total: reports.append(done))
+    assert reports[-1] == len(content)
+    assert session.get_file("big") == content
+    session.delete()
+    with pytest.raises(ApiError) as refused:
+        session.info()
+    assert (refused.value.status, refused.value.code) == (404, "session_not_found")
+
+
+def test_a_retry_carries_the_same_key(connect, peer):
+    peer.on("POST sessions", Reply(b"{", cut=True), problem(429, "throttled"), {"session_id": "s"})
+    assert connect(peer.url).create_session().id == "s"
+    assert len({each.headers["Idempotency-Key"] for each in peer.requests}) == 1
+    assert peer.bodies("POST sessions") == [{}] * 3  # an older server refuses fields that it lacks
+
+
+def test_requests_are_signed_or_carry_a_token(connect, peer):
+    async def token():
+        return "fresh"
+
+    peer.on("GET agents", page(), page())
+    aws = boto3.Session("key", "secret", region_name="eu-west-1")
+    assert list(connect(peer.url, aws=aws, tenant="acme").agents()) == []
+    assert list(connect(peer.url, token=token).agents()) == []
+    signed, bearing = (each.headers["Authorization"] for each in peer.requests)
+    assert (
+        "/eu-west-1/execute-api/aws4_request, SignedHeaders=host;x-amz-date;x-tenant-id" in signed
+    )
+    assert bearing == "Bearer fresh"
+
+
+def test_a_reply_of_the_wrong_shape_is_a_baton_error(peer):
+    peer.on("GET budget", {"hello": "world"})
+    with pytest.raises(BatonError, match="Is that the URL of a Baton API"):
+        Client(peer.url).budget()
+
+
+def test_threads_share_a_client(peer):
+    peer.on("GET agents", *(page({"name": str(number)}) for number in range(4)))
+    with Client(peer.url) as client, ThreadPoolExecutor(4) as threads:
+        found = threads.map(lambda _: next(client.agents()).name, range(4))
+        assert sorted(found) == ["0", "1", "2", "3"]
