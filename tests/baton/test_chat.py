@@ -1,6 +1,7 @@
 """`baton chat` in a pseudo-terminal."""
 
 import os
+import signal
 
 import pexpect
 
@@ -9,11 +10,18 @@ from tests.kit.director import bash, call, echo
 from tests.kit.rig import PATIENCE, alive, eventually, lines
 
 
+def heed_ctrl_c():
+    """A suite that is started in the background ignores SIGINT, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_a_chat_with_an_approval_a_question_and_a_cancel(rig, connection, client, tmp_path):
     def start(*arguments):
         command = [*BATON[1:], "chat", *arguments]
         environment = {**os.environ, **connection}
-        return pexpect.spawn(BATON[0], command, PATIENCE, env=environment, encoding="utf-8")
+        return pexpect.spawn(
+            BATON[0], command, PATIENCE, env=environment, encoding="utf-8", preexec_fn=heed_ctrl_c
+        )
 
     def exchange(typed, *expected):
         chat.sendline(typed)
