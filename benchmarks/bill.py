@@ -1,34 +1,23 @@
-"""The AWS requests of one typical turn, from every function, and what 1,000 such turns cost."""
+"""What one typical turn uses in every function, what 1,000 cost, and what an idle tab costs."""
 
-import math
 import random
+import re
 import time
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 from baton.local.model import Reply
 from benchmarks import prices
+from benchmarks.meter import usd
+from benchmarks.metered import Metered, Tab, memory_mib, metered
 from benchmarks.recording import three_tools
-from benchmarks.report import table
-from infra.settings import Settings
+from benchmarks.report import Targets, table
 from tests.kit.isolation import isolate
-from tests.kit.rig import rigged
 
 EARLIER_TURNS = 9
 THINKING_SECONDS = 2
 ANSWER = Reply(" ".join(["word"] * 150), seconds_per_word=0.025)
-# List prices in us-east-1, on arm64.
-GB_SECOND, INVOCATION, API_REQUEST, SQS_REQUEST = 13.3334e-6, 0.2e-6, 3.5e-6, 0.5e-6
-API_GB, DISPATCHER_GB = 1, 0.5
-
-
-def write_units(call: dict[str, Any]) -> int:
-    """An update is to the head, which is under 1 KB."""
-    if call["operation"] == "UpdateItem":
-        return 1
-    actions = call["params"].get("TransactItems", [])
-    sizes = (prices.size(it["Put"]["Item"]) if "Put" in it else 1 for it in actions)
-    return sum(2 * math.ceil(size / 1024) for size in sizes)
+DAY = 86_400
 
 
 def slowly(step: Reply) -> Any:
@@ -39,42 +28,75 @@ def slowly(step: Reply) -> Any:
     return think
 
 
-def main() -> None:
-    dice = random.Random(1)
-    with rigged(allowed_tools=("Bash",)) as rig:
-        session = rig.session()
-        for _ in range(EARLIER_TURNS):
-            rig.complete(session, *three_tools(dice))
-        rig.stack.functions["dispatcher"].wait_until_idle()
-        stored = sum(prices.size(it) for it in rig.items(session.id) if it["sk"]["S"][:2] == "c/")
-        logged, started = rig.stack.log.read_text().count('"Request"'), time.time()
-        steps = map(slowly, [*three_tools(dice)[:3], ANSWER])
-        list(session.stream(session.send(rig.plan(*steps))))
-        seconds = time.time() - started
-        rig.stack.functions["dispatcher"].wait_until_idle()
-        calls = [each for each in rig.calls() if "operation" in each and each["at"] > started]
-        api_requests = rig.stack.log.read_text().count('"Request"') - logged
+def typical_turn(stack: Metered, session: Any) -> tuple[Tab, float]:
+    """A session's tenth turn, followed live, and its seconds."""
+    dice, rig = random.Random(1), stack.rig
+    for _ in range(EARLIER_TURNS):
+        list(session.stream(session.send(rig.plan(*three_tools(dice)))))
+    prompt = rig.plan(*map(slowly, [*three_tools(dice)[:3], ANSWER]))
+    with stack.tab() as tab:
+        started = time.monotonic()
+        events = list(session.stream(turn := session.send(prompt)))
+        seconds = time.monotonic() - started
+    streamed = "".join(event.data["text"] for event in events if event.type == "text_delta")
+    assert streamed == session.turn(turn.turn_id).result == ANSWER.text
+    return tab, seconds
 
-    counts = Counter((each["function"], each["operation"]) for each in calls)
-    rows = ((*kind, count) for kind, count in sorted(counts.items()))
-    table(f"A turn of {seconds:.1f} seconds, followed live", ["Function", "Request", "Count"], rows)
 
-    operations = Counter(each["operation"] for each in calls)
-    writes = sum(map(write_units, calls))
-    reads = operations["GetItem"] + operations["Query"] + stored // 4096
-    gb_seconds = seconds * (Settings().worker_memory_mib / 1024 + DISPATCHER_GB + API_GB)
-    lines = [
-        ("Lambda GB-seconds", gb_seconds, GB_SECOND),
-        ("Lambda invocations", api_requests + 2, INVOCATION),
-        ("API Gateway requests", api_requests, API_REQUEST),
-        ("DynamoDB write units", writes, prices.WRITE_UNIT),
-        ("DynamoDB read units", reads, prices.READ_UNIT),
-        ("S3 writes", operations["PutObject"], prices.S3_PUT_OR_LIST),
-        ("SQS requests", 3 * operations["SendMessage"], SQS_REQUEST),
-    ]
-    bill = [(name, f"{used:.0f}", f"${1000 * used * price:.3f}") for name, used, price in lines]
-    total = ("Total", "", f"${1000 * sum(used * price for _, used, price in lines):.2f}")
+def idle_tab_usd(stack: Metered, session: Any) -> float:
+    """A day of an `EventSource` on a session where nothing happens, from one of its rounds."""
+    seen = {"Last-Event-ID": str(session.info().last_event_id)}
+    with stack.tab() as tab:
+        reply = stack.rig.http.get(f"/sessions/{session.id}/stream", headers=seen)
+    [pause] = re.findall(r"^retry: (\d+)", reply.raise_for_status().text, re.MULTILINE)
+    round_seconds: float = reply.elapsed.total_seconds() + int(pause) / 1000
+    return usd(tab.charges()) * DAY / round_seconds
+
+
+def show(tab: Tab, seconds: float) -> None:
+    runs = sorted(tab.invocations.items())
+    table(
+        f"A turn of {seconds:.1f} seconds, followed live",
+        ["Function", "MiB", "Invocations", "Seconds"],
+        ((name, memory_mib(name), len(each), f"{sum(each):.2f}") for name, each in runs),
+    )
+    kinds = defaultdict(list)
+    for request in tab.requests:
+        records = ", ".join(dict.fromkeys(charge.record for charge in request.charges))
+        kinds[request.function, request.operation, records].append(request)
+    rows = (
+        (*kind, len(alike), f"{sum(charge.amount for it in alike for charge in it.charges):g}")
+        for kind, alike in sorted(kinds.items())
+    )
+    table("Its requests", ["Function", "Request", "Records", "Count", "Units"], rows)
+
+    units = (prices.WRITE_UNITS, prices.READ_UNITS)
+    records_used: dict[str, dict[str, float]] = defaultdict(lambda: dict.fromkeys(units, 0))
+    for charge in tab.charges():
+        if charge.unit in units:
+            records_used[charge.record][charge.unit] += charge.amount
+    cells = ((name, *(f"{n:g}" for n in it.values())) for name, it in sorted(records_used.items()))
+    table("By record", ["", *units], cells)
+
+    used = tab.used().items()
+    bill = [(unit, f"{n:.4g}", f"${1000 * n * prices.USD[unit]:.3f}") for unit, n in used]
+    total = ("Total", "", f"${1000 * usd(tab.charges()):.3f}")
     table("The bill", ["", "One turn", "1,000 turns"], [*bill, total])
+
+
+def main() -> None:
+    with metered() as stack:
+        session = stack.rig.session()
+        tab, seconds = typical_turn(stack, session)
+        show(tab, seconds)
+        idle = idle_tab_usd(stack, session)
+    targets, used = Targets(), tab.used()
+    targets.at_most("Dollars for 1,000 turns", 1000 * usd(tab.charges()), 0.55)
+    targets.at_most("Write units", used[prices.WRITE_UNITS], 100)
+    targets.at_most("Read units", used[prices.READ_UNITS], 120)
+    targets.at_most("API requests", used[prices.API_REQUESTS], 3)
+    targets.at_most("Dollars a day for an idle tab on the session's /stream", idle, 0.24)
+    targets.finish()
 
 
 if __name__ == "__main__":

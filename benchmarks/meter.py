@@ -1,78 +1,176 @@
-"""Counts and prices what boto3 clients do, and makes each request take a set time longer."""
+"""Turns boto3's requests into what AWS would bill, from the real sizes of the items."""
 
+import re
 import threading
 import time
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from baton.local.emulator import Emulator
 from benchmarks import prices
 from benchmarks.prices import Item
 
+Json = dict[str, Any]
+
+_WRITES = ("PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems", "BatchWriteItem")
+_FLAT = {
+    "PutObject": (prices.S3_WRITES, 1),
+    "CopyObject": (prices.S3_WRITES, 1),
+    "ListObjectsV2": (prices.S3_WRITES, 1),
+    "GetObject": (prices.S3_READS, 1),
+    "HeadObject": (prices.S3_READS, 1),
+    "HeadBucket": (prices.S3_READS, 1),
+    # Lambda then receives the message and deletes it.
+    "SendMessage": (prices.SQS_REQUESTS, 3),
+    "ChangeMessageVisibility": (prices.SQS_REQUESTS, 1),
+}
+# An invocation is billed where it runs.
+_FREE = ("AssumeRole", "DeleteObjects", "GetParameter", "GetParameters", "Invoke")
+
+
+class Charge(NamedTuple):
+    unit: str
+    amount: float
+    record: str = ""
+
+
+class Request(NamedTuple):
+    operation: str
+    charges: list[Charge]
+    function: str = ""
+
+
+def usd(charges: Iterable[Charge]) -> float:
+    return sum(charge.amount * prices.USD[charge.unit] for charge in charges)
+
 
 class Meter:
-    """
+    """botocore event handlers that pass each request, priced, to `note`.
+
     Attributes:
-        round_trips: The longest chain of requests in which each waited for the one before.
-        overhead: Seconds that pricing took, which a timing should leave out.
+        overhead: Seconds spent on looking at items, which a timing should leave out.
     """
 
-    def __init__(self, emulator: Emulator, latency: float) -> None:
-        self.dynamodb, self.s3 = emulator.client("dynamodb"), emulator.client("s3")
-        self._unmetered = emulator.client("dynamodb")
+    def __init__(self, unmetered_dynamodb: Any, note: Callable[[Request], None]) -> None:
+        self._dynamodb = unmetered_dynamodb
+        self._note = note
+        self.overhead = 0.0
+        self.handlers: list[Any] = [
+            ("provide-client-params", self._before),
+            ("after-call", self._after),
+        ]
+
+    def _before(self, params: Json, model: Any, context: Json, **_: Any) -> None:
+        written = _written(params) if model.name in _WRITES else []
+        context["meter"] = params, written, self._current(written)
+
+    def _after(self, parsed: Json, model: Any, context: Json, **_: Any) -> None:
+        params, written, before = context["meter"]
+        if model.name in _WRITES:
+            charges = self._writes(written, before, model.name == "TransactWriteItems")
+        elif model.service_model.service_name == "dynamodb":
+            charges = self._reads(model.name, params, parsed)
+        elif model.name == "PutEvents":
+            charges = [Charge(prices.EVENTS, len(params["Entries"]))]
+        else:
+            charges = [] if model.name in _FREE else [Charge(*_FLAT[model.name])]
+        self._note(Request(model.name, charges))
+
+    def _writes(
+        self, written: list[tuple[str, Item]], before: list[Item], doubled: bool
+    ) -> list[Charge]:
+        charges = []
+        for (_, sent), old, new in zip(written, before, self._current(written), strict=True):
+            units = prices.write_units(old, sent, new, in_transaction=doubled)
+            charges.append(Charge(prices.WRITE_UNITS, units, record_of(sent)))
+            if units := prices.index_units(old, new):
+                charges.append(Charge(prices.WRITE_UNITS, units, "index"))
+        return charges
+
+    def _reads(self, operation: str, params: Json, reply: Json) -> list[Charge]:
+        def charge(items: list[Item], asked: Json, record: str) -> Charge:
+            units = prices.read_units(items, consistent=asked.get("ConsistentRead", False))
+            return Charge(prices.READ_UNITS, units, record)
+
+        if "FilterExpression" in params or params.get("Select") == "COUNT":
+            raise NotImplementedError("The reply does not show all that was read.")
+        if operation == "BatchGetItem":
+            [(table, asked)] = params["RequestItems"].items()
+            found = self._current([(table, key) for key in asked["Keys"]])
+            pairs = zip(asked["Keys"], found, strict=True)
+            return [charge([item], asked, record_of(key)) for key, item in pairs]
+        items = [reply["Item"]] if "Item" in reply else reply.get("Items", [])
+        if "ProjectionExpression" in params and "IndexName" not in params:  # billed whole
+            items = self._current([(params["TableName"], params.get("Key", it)) for it in items])
+        if "IndexName" in params:
+            return [charge(items, params, "index")]
+        if key := params.get("Key") or next(iter(items), None):
+            return [charge(items, params, record_of(key))]
+        prefixes = (it.get("S", "") for it in params.get("ExpressionAttributeValues", {}).values())
+        prefix = next((each for each in prefixes if each[1:2] == "/"), "nothing")
+        return [charge(items, params, record_of({"pk": {"S": ""}, "sk": {"S": prefix}}))]
+
+    def _current(self, wanted: list[tuple[str, Item]]) -> list[Item]:
+        """In one request, because a slower write changes how a function batches its next."""
+        started = time.perf_counter()
+        found: dict[tuple[str, str], Item] = {}
+        for start in range(0, len(wanted), 100):
+            keys = [{"pk": it["pk"], "sk": it["sk"]} for _, it in wanted[start : start + 100]]
+            reply = self._dynamodb.batch_get_item(RequestItems={wanted[0][0]: {"Keys": keys}})
+            found |= {_key(item): item for items in reply["Responses"].values() for item in items}
+        self.overhead += time.perf_counter() - started
+        return [found.get(_key(item), {}) for _, item in wanted]
+
+
+def _key(item: Item) -> tuple[str, str]:
+    return item["pk"]["S"], item["sk"]["S"]
+
+
+def record_of(key: Item) -> str:
+    """The kind of item that a key names. store_adapter/README.md has the layout."""
+    partition, name = _key(key)
+    if "/#" in partition:
+        return "group"
+    if re.fullmatch(r"[^/]+/[^/#]+", partition) and re.fullmatch(r"[0-9a-f-]{36}", name):
+        return "head"
+    kinds = {"c/": "transcript", "s/": "subpath", "g/": "group"}
+    return kinds.get(name[:2]) or re.split(r"[^a-z]", name.removeprefix("r/"))[0] or "other"
+
+
+def _written(params: Json) -> list[tuple[str, Item]]:
+    """Each table and item, or key, that a request writes."""
+    bodies = [body for each in params.get("TransactItems", []) for body in each.values()]
+    for table, requests in params.get("RequestItems", {}).items():
+        bodies += [{"TableName": table, **body} for each in requests for body in each.values()]
+    return [(it["TableName"], it.get("Key") or it["Item"]) for it in bodies or [params]]
+
+
+class SlowClients:
+    """Metered clients of this process, each of whose requests takes a set time longer.
+
+    Attributes:
+        round_trips: The longest chain of requests in which each waited for the one before.
+    """
+
+    def __init__(self, client: Callable[[str], Any], latency: float) -> None:
+        self.dynamodb, self.s3 = client("dynamodb"), client("s3")
+        self.meter = Meter(client("dynamodb"), lambda request: self.requests.append(request))
         self._latency = latency
         self._lock = threading.Lock()
         self.reset()
-        for client in (self.dynamodb, self.s3):
-            client.meta.events.register("provide-client-params", self._before)
-            client.meta.events.register("after-call", self._after)
+        own = [("provide-client-params", self._before), ("after-call", self._after)]
+        for each in (self.dynamodb, self.s3):
+            for event, handler in (*self.meter.handlers, *own):
+                each.meta.events.register(event, handler)
 
     def reset(self) -> None:
-        self.requests = self.round_trips = 0
-        self.usd = self.overhead = 0.0
+        self.requests: list[Request] = []
+        self.round_trips = 0
+        self.meter.overhead = 0
 
-    def _before(self, params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:
-        context.update(params=params, before=self._written(params), depth=self.round_trips + 1)
+    def _before(self, context: Json, **_: Any) -> None:
+        context["depth"] = self.round_trips + 1
         time.sleep(self._latency)
 
-    def _after(self, parsed: dict[str, Any], model: Any, context: dict[str, Any], **_: Any) -> None:
-        usd = self._price(model.name, context["params"], context["before"], parsed)
+    def _after(self, context: Json, **_: Any) -> None:
         with self._lock:
-            self.requests += 1
             self.round_trips = max(self.round_trips, context["depth"])
-            self.usd += usd
-
-    def _price(
-        self, operation: str, params: dict[str, Any], before: list[Item], reply: dict[str, Any]
-    ) -> float:
-        match operation:
-            case "PutObject" | "ListObjectsV2":
-                return prices.S3_PUT_OR_LIST
-            case "GetObject":
-                return prices.S3_GET
-            case "GetItem":
-                return prices.READ_UNIT * prices.read_units([reply.get("Item", {})])
-            case "Query":  # a projection is billed as the whole items
-                whole = reply["Items"]
-                if "ProjectionExpression" in params:
-                    whole = self._fetch(params["TableName"], whole)
-                return prices.READ_UNIT * prices.read_units(whole)
-            case "TransactWriteItems" | "UpdateItem":
-                doubled = operation == "TransactWriteItems"
-                pairs = zip(before, self._written(params), strict=True)
-                units = sum(prices.write_units(*pair, in_transaction=doubled) for pair in pairs)
-                return prices.WRITE_UNIT * units
-        raise NotImplementedError(f"No price for {operation}")
-
-    def _written(self, params: dict[str, Any]) -> list[Item]:
-        """The items that a request writes, as they are now."""
-        bodies = [body for each in params.get("TransactItems", []) for body in each.values()]
-        bodies += [params] * ("UpdateExpression" in params)
-        keys = [body.get("Key") or body["Item"] for body in bodies]
-        return self._fetch(bodies[0]["TableName"], keys) if bodies else []
-
-    def _fetch(self, table: str, items: list[Item]) -> list[Item]:
-        started = time.perf_counter()
-        keys = ({"pk": item["pk"], "sk": item["sk"]} for item in items)
-        found = [self._unmetered.get_item(TableName=table, Key=k).get("Item", {}) for k in keys]
-        self.overhead += time.perf_counter() - started
-        return found

@@ -1,31 +1,60 @@
-"""What DynamoDB and S3 bill for a request, at us-east-1 list prices."""
+"""What AWS bills, at us-east-1 list prices on arm64, and how DynamoDB counts its units."""
 
 import math
 from typing import Any
 
-WRITE_UNIT, READ_UNIT = 0.625e-6, 0.125e-6
-S3_PUT_OR_LIST, S3_GET = 5e-6, 0.4e-6
+WRITE_UNITS, READ_UNITS = "DynamoDB write units", "DynamoDB read units"
+S3_WRITES, S3_READS = "S3 writes and listings", "S3 reads"
+SQS_REQUESTS, EVENTS = "SQS requests", "EventBridge events"
+GB_SECONDS, INVOCATIONS = "Lambda GB-seconds", "Lambda invocations"
+API_REQUESTS = "API Gateway requests"
+
+USD = {
+    GB_SECONDS: 13.3334e-6,
+    INVOCATIONS: 0.2e-6,
+    API_REQUESTS: 3.5e-6,
+    WRITE_UNITS: 0.625e-6,
+    READ_UNITS: 0.125e-6,
+    S3_WRITES: 5e-6,
+    S3_READS: 0.4e-6,
+    SQS_REQUESTS: 0.5e-6,
+    EVENTS: 1e-6,
+}
 
 Item = dict[str, dict[str, Any]]
 
 
 def size(item: Item) -> int:
-    """Of an item with string, number and binary attributes, in DynamoDB's wire format."""
-    total = 0
-    for name, attribute in item.items():
-        [(kind, value)] = attribute.items()
-        raw = value.encode() if isinstance(value, str) else value
-        total += len(name) + (len(raw) // 2 + 2 if kind == "N" else len(raw))
-    return total
+    """Of an item in DynamoDB's wire format."""
+    return sum(len(name.encode()) + _size(attribute) for name, attribute in item.items())
 
 
-def read_units(items: list[Item]) -> int:
-    """Strongly consistent."""
-    return max(1, math.ceil(sum(map(size, items)) / 4096))
+def _size(attribute: dict[str, Any]) -> int:
+    [(kind, value)] = attribute.items()
+    match kind:
+        case "S" | "B":
+            return len(value.encode() if isinstance(value, str) else value)
+        case "N":
+            return len(value) // 2 + 2
+        case "M":
+            return 3 + len(value) + size(value)
+        case "L":
+            return 3 + len(value) + sum(map(_size, value))
+        case "SS" | "NS" | "BS":
+            return sum(_size({kind[0]: each}) for each in value)
+    return 1
 
 
-def write_units(before: Item, after: Item, *, in_transaction: bool) -> int:
-    own = max(1, math.ceil(max(size(before), size(after)) / 1024)) * (1 + in_transaction)
-    # A changed index key is a delete and a put in the index.
+def read_units(items: list[Item], *, consistent: bool) -> float:
+    return max(1, math.ceil(sum(map(size, items)) / 4096)) * (1 if consistent else 0.5)
+
+
+def write_units(*versions: Item, in_transaction: bool) -> int:
+    """A write is billed by the largest that its item is, before or after, even if it fails."""
+    return max(1, math.ceil(max(map(size, versions)) / 1024)) * (1 + in_transaction)
+
+
+def index_units(before: Item, after: Item) -> int:
+    """The index holds keys only. A changed key is a delete and a put."""
     old, new = before.get("listed_at"), after.get("listed_at")
-    return own + (0 if old == new else bool(old) + bool(new))
+    return 0 if old == new else bool(old) + bool(new)

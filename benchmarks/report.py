@@ -16,13 +16,17 @@ class Targets:
         self._rows: list[tuple[str, str, str, bool]] = []
 
     def at_most(self, name: str, value: float, limit: float) -> None:
-        self._rows.append((name, f"{value:.3g}", f"≤ {limit:g}", value <= limit))
+        self._rows.append((name, _figure(value), f"≤ {limit:g}", value <= limit))
 
     def at_least(self, name: str, value: float, limit: float) -> None:
-        self._rows.append((name, f"{value:.3g}", f"≥ {limit:g}", value >= limit))
+        self._rows.append((name, _figure(value), f"≥ {limit:g}", value >= limit))
 
     def finish(self) -> None:
         """Print them all, and exit with 1 if one was missed."""
         rows = ((*row, "met" if met else "MISSED") for *row, met in self._rows)
         table("Targets", ["", "Measured", "Target", ""], rows)
         sys.exit(not all(met for *_, met in self._rows))
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

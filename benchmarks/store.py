@@ -15,9 +15,10 @@ from claude_agent_sdk import SessionKey, list_sessions_from_store
 from baton.local.emulator import Emulator, ministack
 from benchmarks import recording
 from benchmarks.baseline import ObjectPerAppend
-from benchmarks.meter import Meter
+from benchmarks.meter import SlowClients, usd
 from benchmarks.recording import Recording
 from benchmarks.report import Targets, table
+from lambdas.turns.entries import blocks
 from store_adapter import DynamoDBSessionStore, create_resources
 from tests.kit.isolation import isolate
 
@@ -26,6 +27,7 @@ LATENCY = 0.01
 SECONDS_BETWEEN_TURNS = 120
 NAME = "benchmark"
 STORES = ("Baton", "Baseline")
+LEASED = "Baton, through open_session"
 HEADINGS = ["Store", "Requests", "Round trips", "Cost", "Seconds", "Peak MB"]
 
 
@@ -45,12 +47,12 @@ class Bench:
     def __init__(self, emulator: Emulator) -> None:
         self._unmetered = emulator.client("dynamodb"), emulator.client("s3")
         create_resources(NAME, NAME, *self._unmetered)
-        self.meter = Meter(emulator, LATENCY)
+        self.clients = SlowClients(emulator.client, LATENCY)
         self._now = time.time()
 
     def cold(self, kind: str, clients: Any = None, project: str = "p") -> Any:
         """A store that remembers nothing."""
-        dynamodb, s3 = clients or (self.meter.dynamodb, self.meter.s3)
+        dynamodb, s3 = clients or (self.clients.dynamodb, self.clients.s3)
         if kind == "Baseline":
             return ObjectPerAppend(s3, NAME)
         options = {"dynamodb_client": dynamodb, "s3_client": s3, "clock": lambda: self._now}
@@ -71,13 +73,30 @@ class Bench:
         assert await self.cold(kind).load(key) == [e for t in turns for a in t for e in a]
         return figures._replace(peak_mb=await self._peak_mb(kind, key))
 
+    async def replay_leased(self, turns: Recording) -> Figures:
+        """The same through `open_session`, flushing as a worker does before each tool runs."""
+        key, started = _new_key(), self._start()
+        for number, appends in enumerate(turns):
+            self._now += SECONDS_BETWEEN_TURNS
+            async with self.cold("Baton").open_session(key["session_id"]) as session:
+                if number:
+                    await session.store.load(key)
+                    await session.store.list_subkeys(key)
+                for entries in appends:
+                    await session.store.append(key, entries)
+                    if any(b.get("type") == "tool_use" for e in entries for b in blocks(dict(e))):
+                        await session.flush()
+        figures = self._stop(started)
+        assert await self.cold("Baton").load(key) == [e for t in turns for a in t for e in a]
+        return figures._replace(peak_mb=await self._peak_mb("Baton", key))
+
     async def load(self, kind: str, turns: Recording, times: int = 1) -> tuple[Figures, float]:
         """One cold load of a session `times` as long as the recording, and its seconds of CPU."""
         key, store, runs = _new_key(), self.cold(kind, self._unmetered), []
         for number in range(times):
             for append in (append for turn in turns for append in turn):
                 await store.append(key, recording.copy(append, number))
-        for _ in range(9):
+        for _ in range(9 if kind == "Baton" else 1):
             started, cpu = self._start(), time.process_time()
             await self.cold(kind).load(key)
             runs.append((self._stop(started), time.process_time() - cpu))
@@ -90,18 +109,19 @@ class Bench:
         store = self.cold("Baton", project="listed")
         for _ in range(sessions):
             await store.append(_new_key(), first_turn)
-        self.meter.reset()
+        self.clients.reset()
         assert len(await list_sessions_from_store(store)) == sessions
-        return self.meter.requests
+        return len(self.clients.requests)
 
     def _start(self) -> float:
-        self.meter.reset()
+        self.clients.reset()
         return time.perf_counter()
 
     def _stop(self, started: float) -> Figures:
-        meter = self.meter
-        seconds = time.perf_counter() - started - meter.overhead
-        return Figures(meter.requests, meter.round_trips, meter.usd, seconds, peak_mb=0)
+        clients = self.clients
+        seconds = time.perf_counter() - started - clients.meter.overhead
+        cost = usd(charge for request in clients.requests for charge in request.charges)
+        return Figures(len(clients.requests), clients.round_trips, cost, seconds, peak_mb=0)
 
     async def _peak_mb(self, kind: str, key: SessionKey) -> float:
         tracemalloc.start()
@@ -127,12 +147,16 @@ async def main(directory: Path, emulator: Emulator) -> Targets:
         for flush, turns in recorded.items()
         for times in (1, 10)
         for kind in STORES
+        # The baseline is billed by the request, so more bytes would only repeat its figures.
+        if times == 1 or kind == "Baton"
     }
+    replays["eager", 1, LEASED] = leased = await bench.replay_leased(recorded["eager"])
     rows = ([f"{flush}, {n}x", kind, *it.cells()] for (flush, n, kind), it in replays.items())
     table(f"{recording.TURNS} turns, {LATENCY * 1000:g} ms a request", ["", *HEADINGS], rows)
     ours, theirs = (replays["eager", 1, kind] for kind in STORES)
     targets.at_least("Times fewer requests", theirs.requests / ours.requests, 14)
     targets.at_least("Times lower cost", theirs.usd / ours.usd, 2.8)
+    targets.at_most("Requests through open_session", leased.requests, 300)
 
     eager = recorded["eager"]
     sizes = {

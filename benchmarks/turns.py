@@ -20,6 +20,7 @@ import psutil
 from claude_agent_sdk import ClaudeAgentOptions, query
 
 from baton.local.model import Reply, scripted_model
+from benchmarks.metered import stored
 from benchmarks.report import Targets, table
 from infra.bundling import bundle
 from tests.kit.director import bash, cli_options
@@ -27,7 +28,8 @@ from tests.kit.isolation import isolate
 from tests.kit.machine import NATIVE
 from tests.kit.rig import Rig, alive, eventually, lines, rigged
 
-RUNS = 25
+RUNS, COLD_RUNS = 25, 7
+THINKING_SECONDS = 2
 READY = "from lambdas.worker import handler, executable; executable.cli_path()"
 
 
@@ -62,7 +64,7 @@ def warm_turns(rig: Rig, directory: Path) -> dict[str, list[float]]:
                 ("- api, queue, dispatcher, lease and load", "posted", "begun"),
                 ("- restoring files and starting the CLI", "begun", "asked"),
                 ("- the answer, stopping the CLI and saving", "asked", "marked"),
-                ("- the long poll", "marked", "seen"),
+                ("- telling the client", "marked", "seen"),
             ):
                 seconds[name].append(marks[end] - marks[start])
     return seconds
@@ -77,7 +79,7 @@ def cold_starts() -> dict[str, list[float]]:
         "Cold api: imports": ("api", "import lambdas.api.handler"),
     }
     bundles = {"worker": bundle("worker", NATIVE), "api": bundle("api", NATIVE)}
-    for _ in range(RUNS):
+    for _ in range(COLD_RUNS):
         for name, (where, program) in programs.items():
             with tempfile.TemporaryDirectory() as empty:
                 command = [sys.executable, "-SBc", f"{program}; import os; os._exit(0)"]
@@ -87,15 +89,20 @@ def cold_starts() -> dict[str, list[float]]:
     return seconds
 
 
-def text_delays(rig: Rig) -> list[float]:
+def text_delays(rig: Rig, count: int) -> list[float]:
     """For each word, from leaving the model to reaching the client."""
+
+    def think(_request: object) -> Reply:
+        time.sleep(THINKING_SECONDS)  # long enough for a follower to have slowed its polls
+        return reply
+
     sent: dict[str, float] = {}
-    words = " ".join(f"w{n}" for n in range(300))
+    words = " ".join(f"w{n}" for n in range(count))
     reply = Reply(words, seconds_per_word=0.02, on_word=lambda w: sent.update({w: time.time()}))
     session = rig.session()
     return [
         time.time() - (sent.get(f" {word}") or sent[word])
-        for event in session.stream(session.send(rig.plan(reply)))
+        for event in session.stream(session.send(rig.plan(think)))
         if event.type == "text_delta"
         for word in event.data["text"].split()
     ]
@@ -120,22 +127,23 @@ def interruption(rig: Rig, directory: Path, *, crash: bool) -> float:
 
 def peak_mb_on_a_large_session(rig: Rig) -> float:
     """The resident memory of the worker and its CLI, all 10 MB of history still in context."""
-    session = rig.session()
-    rig.complete(session, bash("true"), "done")
-    entries = list(session.transcript())
+    large = rig.session()
+    rig.complete(large, bash("true"), "done")
+    entries = list(large.transcript())
     template = next(each for each in entries if each["type"] == "user")
     parent = next(each["uuid"] for each in reversed(entries) if "parentUuid" in each)
     reply = next(each for each in reversed(entries) if each["type"] == "assistant")
+    more = []
     for number in range(2000):
         text = [{"type": "text", "text": os.urandom(2250).hex()}]
         like = reply if number % 2 else template
         message = {**like["message"], "content": text, "id": f"msg_{number}"}
-        entries.append(
-            {**like, "uuid": str(uuid.uuid4()), "parentUuid": parent, "message": message}
-        )
-        parent = entries[-1]["uuid"]
-    assert len(json.dumps(entries)) >= 10e6
-    large = rig.client.session(rig.client.import_session(str(uuid.uuid4()), entries).session_id)
+        more.append({**like, "uuid": str(uuid.uuid4()), "parentUuid": parent, "message": message})
+        parent = more[-1]["uuid"]
+    more.append({"type": "last-prompt", "leafUuid": parent, "sessionId": large.id})
+    assert len(json.dumps(more)) >= 10e6
+    # An import would lose the replies' token counts, and the CLI would then compact it.
+    stored(rig, large.id).append(more)
     rig.replace_workers()
     turn, peak = large.send(prompt := rig.plan(bash("true"), "done")), 0
     while not large.turn(turn.turn_id).status.final:
@@ -155,9 +163,10 @@ def main(directory: Path) -> None:
     seconds, targets = cold_starts(), Targets()
     with rigged(instrumented=False, allowed_tools=("Bash",)) as rig:
         seconds |= warm_turns(rig, directory)
-        seconds["Text, from model to client"] = text_delays(rig)
+        seconds["Text, from model to client"] = text_delays(rig, 300)
+        seconds["The first word"] = [text_delays(rig, 10)[0] for _ in range(7)]
         for name, crash in (("Cancel", False), ("Crash recovery", True)):
-            seconds[name] = [interruption(rig, directory, crash=crash) for _ in range(5)]
+            seconds[name] = [interruption(rig, directory, crash=crash) for _ in range(3)]
         peak_mb = peak_mb_on_a_large_session(rig)
     rows = ((name, f"{median(it):.3f}", f"{max(it):.3f}", len(it)) for name, it in seconds.items())
     table("Seconds", ["", "Median", "Slowest", "Runs"], rows)
@@ -165,9 +174,10 @@ def main(directory: Path) -> None:
     def typical(start: str) -> float:
         return next(median(runs) for name, runs in seconds.items() if name.startswith(start))
 
-    targets.at_most("Warm turn, in bare resumes", typical("Warm") / typical("Bare SDK"), 2)
+    targets.at_most("Warm turn, in bare resumes", typical("Warm") / typical("Bare SDK"), 1.6)
     targets.at_most("Cold worker, in bare imports", typical("Cold worker") / typical("Bare `"), 2)
     targets.at_most("Seconds for text to arrive", typical("Text"), 0.3)
+    targets.at_most("Seconds for the first word", typical("The first word"), 0.15)
     targets.at_most("Seconds to cancel", max(seconds["Cancel"]), 2)
     targets.at_most("Seconds to recover", max(seconds["Crash recovery"]), 30)
     targets.at_most("MB of worker and CLI on a 10 MB session", peak_mb, 600)

@@ -1,0 +1,143 @@
+"""Requests that must not grow with a session's length, its files, or a tenant's sessions."""
+
+import json
+import random
+import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from baton.local.stack import STORAGE
+from benchmarks import prices, recording
+from benchmarks.metered import Metered, Tab, metered, stored
+from benchmarks.report import Targets, table
+from tests.kit.director import bash, echo
+from tests.kit.isolation import isolate
+
+FILES, FILE_BYTES = 5000, 5000
+SESSIONS = 10_000
+MAKE_FILES = (
+    f"{sys.executable} -c \"import os; [open(f'{{n}}.txt', 'w').write("
+    f'os.urandom({FILE_BYTES // 2}).hex()) for n in range({FILES})]"'
+)
+# What a follower reads depends on how long the turn takes, not on what the session holds.
+RUNNERS = ("dispatcher", "worker")
+
+
+def history_reads(stack: Metered) -> dict[int, Tab]:
+    """A warm worker's tenth turn and its 400th. Copies of the first ten stand for those between."""
+    rig, dice, tabs = stack.rig, random.Random(1), {}
+    session = rig.session()
+
+    def measured() -> Tab:
+        rig.complete(session, *recording.three_tools(dice))
+        with stack.tab() as tab:
+            rig.complete(session, *recording.three_tools(dice))
+        return tab
+
+    for _ in range(8):
+        rig.complete(session, *recording.three_tools(dice))
+    tabs[10] = measured()
+    handle = stored(rig, session.id)
+    ten: Any = handle.load()
+    per_append = len(ten) // 50  # a turn makes about five
+    for number in range(39):
+        more: Any = recording.copy(ten, number)
+        for start in range(0, len(more), per_append):
+            handle.append(more[start : start + per_append])
+    tabs[400] = measured()
+    return tabs
+
+
+def history_units(tab: Tab) -> float:
+    """Of the transcript's chunks, and of any object."""
+    charges = (it for each in tab.requests if each.function == "worker" for it in each.charges)
+    reads = (it for it in charges if it.unit in (prices.READ_UNITS, prices.S3_READS))
+    return sum(it.amount for it in reads if it.record in ("transcript", ""))
+
+
+def many_files(stack: Metered) -> dict[str, Tab]:
+    rig, tabs = stack.rig, {}
+    session = rig.session()
+    rig.complete(session, bash(MAKE_FILES), "done")
+    rig.replace_workers()
+    with stack.tab() as tabs["A cold turn that reads every file"]:
+        counted = rig.complete(session, bash("cat *.txt | wc -c"), echo)
+    assert counted.result == str(FILES * FILE_BYTES)
+    with stack.tab() as tabs["A turn that changes one"]:
+        rig.complete(session, bash("echo changed > 1.txt"), "done")
+    with stack.tab() as tabs["A fork"]:
+        fork = session.fork()
+    assert fork.get_file("1.txt") == b"changed\n"
+    return tabs
+
+
+def snapshot_requests(tab: Tab) -> int:
+    """Every request that touches a snapshot, though one that the turn makes anyway adds nothing."""
+    return sum(any(it.record == "snapshot" for it in each.charges) for each in tab.requests)
+
+
+def one_users_newest(stack: Metered) -> Tab:
+    """The user's sessions are the tenant's oldest. The others are copies of one, item by item."""
+    rig = stack.rig
+    own = [rig.client.create_session(user="wanted").id for _ in range(25)]
+    other = rig.client.create_session(user="other").id
+    items, dynamodb = rig.items(other), rig.stack.emulator.client("dynamodb")
+
+    def clone(count: int) -> None:
+        copies = (_renamed(items, other, str(uuid.uuid4())) for _ in range(count))
+        puts = [{"PutRequest": {"Item": item}} for copy in copies for item in copy]
+        dynamodb.batch_write_item(RequestItems={STORAGE.table_name: puts})
+
+    at_once = 25 // len(items)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(clone, [at_once] * (SESSIONS // at_once)))
+    with stack.tab() as tab:
+        page = rig.http.get("/sessions", params={"user": "wanted", "limit": 20}).json()
+    assert [each["session_id"] for each in page["items"]] == own[:-21:-1], json.dumps(page)
+    return tab
+
+
+def _renamed(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, list):
+        return [_renamed(each, old, new) for each in value]
+    if isinstance(value, dict):
+        return {name: _renamed(each, old, new) for name, each in value.items()}
+    return value.replace(old, new) if isinstance(value, str) else value
+
+
+def main() -> None:
+    with metered() as stack:
+        files = many_files(stack)
+        turns = history_reads(stack)
+        listing = one_users_newest(stack)
+    cold, changing, fork = files.values()
+    counts = {
+        f"Turn {number} on a warm worker": tab.operations(*RUNNERS) for number, tab in turns.items()
+    }
+    for name, tab in files.items():
+        functions = ["api"] if tab is fork else RUNNERS
+        counts[f"{name}, with {FILES:,} files"] = tab.operations(*functions)
+    counts[f"One user's 20 newest of {SESSIONS:,} sessions"] = listing.operations("api")
+    rows = (
+        (name, each.total(), ", ".join(f"{n} {kind}" for kind, n in each.most_common()))
+        for name, each in counts.items()
+    )
+    table("Requests, less a follower's", ["", "Requests", "Of which"], rows)
+    units = {number: history_units(tab) for number, tab in turns.items()}
+    table("A warm worker's reads of history", ["Turn", "Read units"], units.items())
+
+    targets = Targets()
+    targets.at_most(
+        "Reads of history at turn 400 ÷ at turn 10", units[400] / max(units[10], 1), 1.5
+    )
+    targets.at_most("Requests of the cold turn", cold.operations(*RUNNERS).total(), 100)
+    targets.at_most("Requests of the fork", fork.operations("api").total(), 300)
+    targets.at_most("Requests for the turn's snapshot", snapshot_requests(changing), 3)
+    targets.at_most("Requests to list one user's sessions", listing.operations("api").total(), 3)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    isolate()
+    main()
