@@ -32,7 +32,7 @@ def test_the_client_examples_run(url):
         code = example.replace("Client()", f"Client({url!r})")
         return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
 
-    first, second = examples("docs/client.md", "python")
+    first, second = examples("docs/client.md", "python")[:2]
     assert examples("README.md", "python") == [first]
     assert output(first) == "The tool said: 3 words"
     assert output(second).endswith("3 notes.txt")

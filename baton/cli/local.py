@@ -45,14 +45,24 @@ def serve(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A deployment setting.")
     ] = None,
+    variables: Annotated[
+        list[str] | None,
+        typer.Option("--env", metavar="NAME=VALUE", help="A variable for the agent and its tools."),
+    ] = None,
 ) -> None:
     """Run the whole stack on this machine, with no AWS account."""
-    given = dict(each.partition("=")[::2] for each in settings or [])
+    given = _pairs("--set", settings)
     if worker_timeout is not None:
         given["worker_timeout_seconds"] = str(worker_timeout)
-    options = {"allowed_tools": tuple(allow_tool or ()), "agent_module": agent, **_parsed(given)}
+    options = {
+        "allowed_tools": tuple(allow_tool or ()),
+        "agent_module": agent,
+        "agent_environment": _pairs("--env", variables),
+        **_parsed(given),
+    }
     with _stack(model_url, real_model, port=port, data_dir=data_dir, **options) as stack:
         say(f"Baton is listening on {stack.url}", "bold green")
+        say(f"Console: {stack.url}/")
         say(f"Logs: {stack.log}", "dim")
         say("Try: baton chat" + ("" if port == LOCAL_PORT else f" --url {stack.url}"))
         with suppress(KeyboardInterrupt):
@@ -93,15 +103,30 @@ def _stack(model_url: str | None, real_model: bool, **options: Any) -> Iterator[
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     with local_stack(Options(model_url=model_url, **options)) as stack:
+        for name in ("api", "dispatcher", "worker"):
+            stack.functions[name].warm()
         yield stack
+
+
+def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    parts = [each.partition("=") for each in given or []]
+    for name, equals, _ in parts:
+        if not (name and equals):  # the value is not repeated: it may be a key
+            raise BatonError(f"{option} takes NAME=VALUE" + (f", as in {name}=…" if name else "."))
+    return {name: value for name, _, value in parts}
+
+
+class _Switches(BaseModel):
+    streaming: bool = False
 
 
 def _parsed(given: dict[str, str]) -> dict[str, Any]:
     groups: dict[str, type[BaseModel]] = {"limits": Limits, "access": Access, "models": Models}
-    if unknown := given.keys() - {name for group in groups.values() for name in group.model_fields}:
+    known = {name for group in groups.values() for name in group.model_fields}
+    if unknown := given.keys() - known - _Switches.model_fields.keys():
         raise BatonError(f"{min(unknown)!r} is not a setting of the local stack.")
     try:
-        return {
+        return _Switches.model_validate(given).model_dump() | {
             key: group.model_validate({n: v for n, v in given.items() if n in group.model_fields})
             for key, group in groups.items()
         }

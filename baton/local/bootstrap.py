@@ -1,8 +1,12 @@
-"""One local execution environment: imports a handler, then serves invocations one at a time."""
+"""One local execution environment: imports its code, says so, then serves invocations.
+
+Its standard output starts as the connection to the stack.
+"""
 
 import importlib
 import json
 import os
+import socket
 import sys
 import time
 import traceback
@@ -11,8 +15,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any
-
-READY = b"ready"
 
 
 @dataclass
@@ -32,14 +34,12 @@ def _failure(error: Exception) -> dict[str, Any]:
     return {"error": {"errorType": type(error).__name__, "errorMessage": str(error)}}
 
 
-def main(module: str, descriptor: int) -> None:
-    os.set_inheritable(descriptor, False)
-    connection = Connection(descriptor)
+def run_handler(module: str, connection: Connection) -> None:
     try:
         importlib.import_module(module)
     except Exception as error:  # every invocation tries again, and reports it
         _failure(error)
-    connection.send_bytes(READY)
+    connection.send_bytes(b"")
     while True:
         request = json.loads(connection.recv_bytes())
         try:
@@ -50,6 +50,22 @@ def main(module: str, descriptor: int) -> None:
         connection.send_bytes(json.dumps(reply).encode())
 
 
+def run_app(app: str, connection: Connection) -> None:
+    """As behind Lambda Web Adapter: a web server, which is told of each invocation by HTTP."""
+    import uvicorn
+
+    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none")
+    config.load()
+    listener = socket.socket(proto=socket.IPPROTO_TCP)  # named, or asyncio leaves Nagle on
+    listener.bind(("127.0.0.1", 0))
+    listener.listen()
+    connection.send_bytes(b"http://127.0.0.1:%d" % listener.getsockname()[1])
+    uvicorn.Server(config).run([listener])
+
+
 if __name__ == "__main__":
+    stack = Connection(os.dup(1))
+    os.dup2(2, 1)
+    run = run_app if ":" in sys.argv[1] else run_handler
     with suppress(EOFError, ConnectionError):  # the stack has stopped
-        main(sys.argv[1], int(sys.argv[2]))
+        run(sys.argv[1], stack)

@@ -1,20 +1,21 @@
 """Lambda's part, locally: processes that serve one invocation at a time and die at a timeout."""
 
 import json
-import subprocess
-import sys
+import socket
 import threading
 import time
-import uuid
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
-from multiprocessing import Pipe
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from lambdas.worker import processes
+from baton.local.forks import ForkServer
 
-_MARK = "BATON_LOCAL_ENVIRONMENT"
+Variables = frozenset[tuple[str, str]]
+
 _STARTING_AT_ONCE = 2
 _IDLE_SECONDS = 300
 
@@ -27,82 +28,129 @@ class FunctionError(Exception):
         self.payload = {"errorType": kind, "errorMessage": message}
 
 
-class _Environment:
-    def __init__(self, module: str, variables: dict[str, str], log: Path) -> None:
+@dataclass(frozen=True)
+class Invocation:
+    function: str
+    event: Any
+    tenant: str | None
+    timeout: float
+    variables: Variables = frozenset()
+    """Beyond the function's own. Only an environment that was started with them serves it."""
+
+
+class Environment:
+    def __init__(
+        self, server: ForkServer, target: str, own: Mapping[str, str], more: Variables, log: Path
+    ) -> None:
+        self.variables = more
         self.tenant: str | None = None
+        self.invocation: Invocation | None = None
+        self.reusable = True
+        self.url = ""
+        """Where an ASGI app listens."""
         self.idle_since = time.monotonic()
-        self._mark = str(uuid.uuid4())
-        self.connection, theirs = Pipe()
-        bootstrap = Path(__file__).with_name("bootstrap.py")
+        ours, theirs = socket.socketpair()
+        self._connection = Connection(ours.detach())
+        arguments = [str(Path(__file__).with_name("bootstrap.py")), target]
         with theirs, log.open("a") as output:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-u", str(bootstrap), module, str(theirs.fileno())],
-                env={**variables, _MARK: self._mark},
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+            self.process = server.fork(arguments, {**own, **dict(more)}, theirs, output)
+
+    def wait_until_ready(self) -> bool:
+        with suppress(EOFError, OSError):
+            self.url = self._connection.recv_bytes().decode()
+            return True
+        return False
+
+    def suits(self, invocation: Invocation) -> bool:
+        return self.variables == invocation.variables and self.tenant in (invocation.tenant, None)
 
     def call(self, event: Any, timeout: float) -> dict[str, Any]:
         try:
             request = {"event": event, "deadline": time.time() + timeout}
-            self.connection.send_bytes(json.dumps(request).encode())
-            if self.connection.poll(timeout):
-                return dict(json.loads(self.connection.recv_bytes()))
+            self._connection.send_bytes(json.dumps(request).encode())
+            if self._connection.poll(timeout):
+                return dict(json.loads(self._connection.recv_bytes()))
             failure = FunctionError("Sandbox.Timedout", f"Task timed out after {timeout:g} seconds")
         except (EOFError, OSError):
             failure = FunctionError("Runtime.ExitError", "The process exited")
-        self.destroy()
+        self.reusable = False
         raise failure
-
-    def destroy(self) -> None:
-        """As on Lambda, everything that the process started goes with it."""
-        self.process.kill()
-        self.process.wait()
-        processes.end(_MARK, self._mark)
 
 
 class Function:
-    """A pool of environments. One that has served a tenant serves no other."""
+    """A pool of environments, started on demand. One that has served a tenant serves no other."""
 
     def __init__(
-        self, module: str, variables: dict[str, str], log: Path, *, timeout: float, size: int
+        self,
+        name: str,
+        launch: Callable[[Variables], Environment],
+        *,
+        timeout: float,
+        size: int,
+        adjust: Callable[[Invocation], Invocation],
     ) -> None:
-        self._launch = partial(_Environment, module, variables, log)
+        self._name = name
+        self._launch = launch
         self._timeout = timeout
         self._size = size
+        self._adjust = adjust
         self._changed = threading.Condition()
-        self._all: list[_Environment] = []
-        self._idle: list[_Environment] = []
-        self._starting = 0
-        self._waiting = 0
+        self._all: list[Environment] = []
+        self._idle: list[Environment] = []
+        self._starting = Counter[Variables]()
+        self._waiting = Counter[Variables]()
+        self._failed_starts = Counter[Variables]()
         self._closed = False
 
     def invoke(self, event: Any, tenant: str | None = None) -> Any:
-        environment = self._take(tenant)
+        environment, invocation = self.take(event, tenant)
         try:
-            reply = environment.call(event, self._timeout)
+            reply = environment.call(invocation.event, invocation.timeout)
         finally:
-            self._give_back(environment)
+            self.give_back(environment)
         if "error" in reply:
             raise FunctionError(reply["error"]["errorType"], reply["error"]["errorMessage"])
         return reply["result"]
 
-    def warm(self, count: int) -> None:
-        """Start environments ahead of need, without waiting for them."""
+    def take(self, event: Any, tenant: str | None = None) -> tuple[Environment, Invocation]:
+        """The first environment that is free, be it a new one or one that another call gives up."""
+        invocation = self._adjust(Invocation(self._name, event, tenant, self._timeout))
         with self._changed:
-            for _ in range(count):
-                self._start()
+            self._waiting[invocation.variables] += 1
+            try:
+                environment = self._free_for(invocation)
+            finally:
+                self._waiting[invocation.variables] -= 1
+            self._idle.remove(environment)
+            environment.tenant, environment.invocation = tenant, invocation
+        return environment, invocation
+
+    def give_back(self, environment: Environment) -> None:
+        with self._changed:
+            environment.invocation, environment.idle_since = None, time.monotonic()
+            if environment in self._all:
+                self._idle.append(environment)
+                if not environment.reusable:
+                    self._retire(environment)
+            self._changed.notify_all()
+
+    def warm(self) -> None:
+        """Start an environment ahead of need, without waiting for it."""
+        with self._changed:
+            self._start(frozenset())
 
     def wait_until_idle(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: len(self._idle) == len(self._all))
+            self._changed.wait_for(
+                lambda: len(self._idle) == len(self._all) and not self._waiting.total()
+            )
+
+    def environments(self) -> list[Environment]:
+        with self._changed:
+            return [each for each in self._all if each.process.alive]
 
     def pids(self) -> list[int]:
-        with self._changed:
-            return [each.process.pid for each in self._all if each.process.poll() is None]
+        return [each.process.pid for each in self.environments()]
 
     def recycle(self) -> None:
         """End every environment, as a deployment does."""
@@ -115,53 +163,49 @@ class Function:
         self._closed = True
         self.recycle()
 
-    def _take(self, tenant: str | None) -> _Environment:
-        """The first environment that is free, be it a new one or one that another call gives up."""
-        with self._changed:
-            self._waiting += 1
-            while not self._closed:
-                stale = time.monotonic() - _IDLE_SECONDS
-                for each in list(self._idle):
-                    spare = each.idle_since < stale and each is not self._idle[-1]
-                    if spare or each.process.poll() is not None:
-                        self._retire(each)
-                if usable := [each for each in self._idle if each.tenant in (tenant, None)]:
-                    environment = usable[-1]
-                    self._idle.remove(environment)
-                    environment.tenant = tenant
-                    self._waiting -= 1
-                    return environment
-                if len(self._all) >= self._size and self._idle:
-                    self._retire(self._idle[0])
-                if len(self._all) < self._size and self._starting < min(
-                    self._waiting, _STARTING_AT_ONCE
-                ):
-                    self._start()
-                self._changed.wait()
+    def _free_for(self, invocation: Invocation) -> Environment:
+        variables = invocation.variables
+        failed_starts = self._failed_starts[variables]
+        while not self._closed:
+            stale = time.monotonic() - _IDLE_SECONDS
+            for each in list(self._idle):
+                spare = each.idle_since < stale and each is not self._idle[-1]
+                if spare or not each.process.alive:
+                    self._retire(each)
+            if usable := [each for each in self._idle if each.suits(invocation)]:
+                return usable[-1]
+            if self._failed_starts[variables] > failed_starts:
+                raise FunctionError("Runtime.ExitError", "The process exited as it started")
+            if self._starting[variables] < min(self._waiting[variables], _STARTING_AT_ONCE):
+                self._make_room()
+                if len(self._all) < self._size:
+                    self._start(variables)
+            self._changed.wait()
         raise FunctionError("Runtime.ExitError", "The local stack is stopping")
 
-    def _give_back(self, environment: _Environment) -> None:
-        with self._changed:
-            if environment in self._all:
-                environment.idle_since = time.monotonic()
-                self._idle.append(environment)
-            self._changed.notify_all()
+    def _make_room(self) -> None:
+        # A new environment that a waiting call has yet to take must not be given up for another.
+        spare = [e for e in self._idle if e.tenant or not self._waiting[e.variables]]
+        if len(self._all) >= self._size and spare:
+            self._retire(spare[0])
 
-    def _start(self) -> None:
+    def _start(self, variables: Variables) -> None:
         def wait_until_ready() -> None:
-            with suppress(EOFError, OSError):
-                environment.connection.recv_bytes()
+            environment.reusable = environment.wait_until_ready()
             with self._changed:
-                self._starting -= 1
-                self._give_back(environment)
+                self._starting[variables] -= 1
+                self._failed_starts[variables] += (
+                    not environment.reusable and environment in self._all
+                )
+                self.give_back(environment)
 
-        environment = self._launch()
+        environment = self._launch(variables)
         self._all.append(environment)
-        self._starting += 1
+        self._starting[variables] += 1
         threading.Thread(target=wait_until_ready, daemon=True).start()
 
-    def _retire(self, environment: _Environment) -> None:
-        environment.destroy()
+    def _retire(self, environment: Environment) -> None:
+        environment.process.destroy()
         self._all.remove(environment)
         if environment in self._idle:
             self._idle.remove(environment)

@@ -3,27 +3,33 @@
 import fcntl
 import hashlib
 import json
+import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import lambdas
+from baton.console import local_console
 from baton.errors import BatonError
-from baton.local import gateway
+from baton.local import forks, gateway
+from baton.local.definitions import agents_in
 from baton.local.emulator import Emulator, ministack
-from baton.local.functions import Function
+from baton.local.functions import Environment, Function, Invocation
 from baton.local.model import scripted_model
-from baton.local.serving import serving
+from baton.local.serving import hosting, serving
 from baton.local.stand_in import stand_in
-from baton.local.triggers import QueueTrigger, StreamTrigger, polling
+from baton.local.triggers import FailedDelivery, QueueTrigger, StreamTrigger, polling
 from lambdas.api.schemas import MAX_BODY_BYTES
 from lambdas.runtime.settings import (
     MAX_DELIVERIES,
     Access,
+    Agents,
     Dispatch,
     Host,
     Limits,
@@ -35,6 +41,7 @@ from store_adapter import create_resources
 
 STORAGE = Storage(table_name="baton", bucket_name="baton")
 CONCURRENT_TURNS = 8
+CONCURRENT_REQUESTS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +56,16 @@ class Options:
     limits: Limits = field(default_factory=Limits)
     access: Access = field(default_factory=Access)
     models: Models = field(default_factory=Models)
+    streaming: bool = False
     environment: dict[str, str] = field(default_factory=dict)
-    """More variables for the functions."""
+    """More variables for every function."""
+    agent_environment: dict[str, str] = field(default_factory=dict)
+    """More variables for the worker, and so for the agent and its tools."""
+    preload: bool = True
+    """False makes each new environment import its libraries itself, as a cold start does."""
+    adjust: Callable[[Invocation], Invocation] = lambda invocation: invocation
+    """Sees each invocation before it is given an environment."""
+    on_failed_delivery: Callable[[FailedDelivery], None] = lambda delivery: None
 
 
 @dataclass(frozen=True)
@@ -61,90 +76,145 @@ class Stack:
     functions: dict[str, Function]
     log: Path
     scratch: Path
+    agents: list[str]
+    nudge: Callable[[], None]
+    """Makes the triggers look at their queues now."""
 
 
 @contextmanager
 def local_stack(options: Options) -> Iterator[Stack]:
     with ExitStack() as exits:
-        directory = _directory(exits, options.data_dir)
-        emulator = exits.enter_context(ministack(directory, persist=options.data_dir is not None))
-        dynamodb = emulator.client("dynamodb")
-        create_resources(STORAGE.table_name, STORAGE.bucket_name, dynamodb, emulator.client("s3"))
-        sqs, limits = emulator.client("sqs"), options.limits
-        dispatcher_timeout = limits.dispatcher_timeout_seconds
-        queues = _create_queues(sqs, dispatcher_timeout)
-        turns, timers, dead_letters = queues
-        queue_settings = Queues(queue_url=turns, timer_queue_url=timers)
-        # Transcripts record this path, so it must be the same for as long as the data lasts.
-        name = hashlib.sha256(bytes(directory)).hexdigest()[:12]
-        scratch = Path(tempfile.gettempdir(), f"baton-{name}")
-        exits.callback(shutil.rmtree, scratch, ignore_errors=True)
-        shared = {
-            **emulator.environment,
+        yield _Assembly(options, exits).build()
+
+
+class _Assembly:
+    """Starts the parts in order. `exits` stops them in the reverse."""
+
+    def __init__(self, options: Options, exits: ExitStack) -> None:
+        self._options = options
+        self._exits = exits
+        self._functions: dict[str, Function] = {}
+        self._nudge = threading.Event()
+        self._directory = _directory(exits, options.data_dir)
+        self._log = self._directory / "functions.log"
+        # These import their libraries while the emulator starts.
+        self._with_sdk = forks.fork_server(forks.WITH_SDK if options.preload else ())
+        self._without_sdk = forks.fork_server(forks.WITHOUT_SDK if options.preload else ())
+        persist = options.data_dir is not None
+        self._emulator = exits.enter_context(ministack(self._directory, persist=persist))
+        self._dynamodb, self._sqs = map(self._emulator.client, ("dynamodb", "sqs"))
+        self._shared = {
+            **self._emulator.environment,
             **STORAGE.environment(),
-            **limits.environment(),
-            **queue_settings.environment(),
-            "PYTHONPATH": str(_code_root()),
+            **options.limits.environment(),
+            "PWD": str(Path.cwd()),
             "POWERTOOLS_SERVICE_NAME": "baton-local",
         }
-        log = directory / "functions.log"
-        functions: dict[str, Function] = {}
 
-        def function(name: str, variables: dict[str, str], timeout: float, size: int) -> Function:
-            module, variables = f"lambdas.{name}.handler", shared | variables | options.environment
-            functions[name] = Function(module, variables, log, timeout=timeout, size=size)
-            exits.callback(functions[name].close)
-            functions[name].warm(1)
-            return functions[name]
+    def build(self) -> Stack:
+        options, s3 = self._options, self._emulator.client("s3")
+        create_resources(STORAGE.table_name, STORAGE.bucket_name, self._dynamodb, s3)
+        arns = _create_queues(self._sqs, options.limits.dispatcher_timeout_seconds)
+        turns, timers, dead_letters = arns
+        queues = Queues(queue_url=turns, timer_queue_url=timers)
+        self._shared |= queues.environment()
 
+        scratch = self._scratch()
+        host = self._host(scratch)
+        agents = agents_in(options.agent_module, self._with_sdk, self._variables("worker", host))
+        self._shared |= Agents(agents=",".join(agents)).environment()
+
+        self._janitor()
+        worker = self._function("worker", host, options.limits.worker_timeout_seconds)
+        self._trigger(self._dispatcher(worker, arns[dead_letters]), arns)
+        # Workers stop first, so that dispatchers can hand their turns to the next start.
+        self._exits.callback(worker.close)
+        url, functions, nudge = self._gateway(), self._functions, self._nudge.set
+        return Stack(url, self._emulator, queues, functions, self._log, scratch, agents, nudge)
+
+    def _scratch(self) -> Path:
+        # Transcripts record this path, so it must be the same for as long as the data lasts.
+        name = hashlib.sha256(bytes(self._directory)).hexdigest()[:12]
+        scratch = Path(tempfile.gettempdir(), f"baton-{name}")
+        self._exits.callback(shutil.rmtree, scratch, ignore_errors=True)
+        return scratch
+
+    def _host(self, scratch: Path) -> dict[str, str]:
+        """The worker's own variables."""
+        options = self._options
         host = Host(
             agent_module=options.agent_module,
             allowed_tools=",".join(options.allowed_tools),
             scratch_dir=str(scratch),
         )
-        model = {
+        model_url = options.model_url or self._exits.enter_context(scripted_model(stand_in))
+        return {
+            **host.environment(),
             **options.models.for_cli("anthropic"),
-            "ANTHROPIC_BASE_URL": options.model_url
-            or exits.enter_context(scripted_model(stand_in)),
+            "ANTHROPIC_BASE_URL": model_url,
             "ANTHROPIC_API_KEY": options.model_key,
+            **options.agent_environment,
         }
-        worker = function(
-            "worker", host.environment() | model, limits.worker_timeout_seconds, CONCURRENT_TURNS
-        )
+
+    def _dispatcher(self, worker: Function, dead_letters: str) -> Function:
         dispatch = Dispatch(
             worker_function="worker",
             tenant_role_arn="arn:aws:iam::000000000000:role/tenant",
-            dead_letter_queue_arn=queues[dead_letters],
+            dead_letter_queue_arn=dead_letters,
         )
-        invoke = {
-            "AWS_ENDPOINT_URL_LAMBDA": exits.enter_context(serving(gateway.lambda_invoke(worker)))
-        }
-        dispatcher = function(
-            "dispatcher", dispatch.environment() | invoke, dispatcher_timeout, CONCURRENT_TURNS
-        )
-        api = function("api", options.access.environment(), timeout=29, size=64)
-        api.warm(1)
-        janitor = function("janitor", {}, timeout=900, size=1)
-        janitor.invoke({})  # the scheduled sweep
+        invoke = self._exits.enter_context(serving(gateway.lambda_invoke(worker)))
+        variables = dispatch.environment() | {"AWS_ENDPOINT_URL_LAMBDA": invoke}
+        timeout = self._options.limits.dispatcher_timeout_seconds
+        return self._function("dispatcher", variables, timeout)
 
-        table = dynamodb.describe_table(TableName=STORAGE.table_name)["Table"]
-        stream = StreamTrigger(
-            emulator.client("dynamodbstreams"), table["LatestStreamArn"], janitor
+    def _janitor(self) -> None:
+        janitor = self._function("janitor", {}, timeout=900, size=1)
+        if self._options.data_dir:
+            janitor.invoke({})  # the scheduled sweep
+        table = self._dynamodb.describe_table(TableName=STORAGE.table_name)["Table"]
+        streams = self._emulator.client("dynamodbstreams")
+        trigger = StreamTrigger(streams, table["LatestStreamArn"], janitor)
+        self._exits.enter_context(polling(trigger.poll))
+
+    def _gateway(self) -> str:
+        options, size = self._options, CONCURRENT_REQUESTS
+        access = options.access.environment()
+        front = gateway.Gateway(
+            api=self._function("api", access, 29, size),
+            stream=self._function("stream", access, 900, size) if options.streaming else None,
+            console=local_console(),
+            origins=options.access.origins,
+            max_body_bytes=MAX_BODY_BYTES,
+            after_write=self._nudge.set,
         )
-        exits.enter_context(polling(stream.poll))
-        trigger = QueueTrigger(sqs, queues, dispatcher, CONCURRENT_TURNS)
-        # Workers stop first, so that dispatchers can hand their turns to the next start.
-        exits.callback(trigger.drain)
-        exits.callback(worker.close)
-        exits.enter_context(polling(trigger.poll, trigger.nudge))
-        for each in functions.values():
-            each.wait_until_idle()
-        front = gateway.api_gateway(api, options.access.origins, trigger.nudge.set)
         try:
-            url = exits.enter_context(serving(front, options.port, MAX_BODY_BYTES))
+            return self._exits.enter_context(hosting(front, options.port))
         except OSError as error:
             raise BatonError(f"Cannot listen on port {options.port}: {error.strerror}.") from None
-        yield Stack(url, emulator, queue_settings, functions, log, scratch)
+
+    def _function(
+        self, name: str, own: dict[str, str], timeout: float, size: int = CONCURRENT_TURNS
+    ) -> Function:
+        server = self._with_sdk if name == "worker" else self._without_sdk
+        target = "lambdas.stream.app:app" if name == "stream" else f"lambdas.{name}.handler"
+        launch = partial(Environment, server, target, self._variables(name, own), log=self._log)
+        function = Function(name, launch, timeout=timeout, size=size, adjust=self._options.adjust)
+        self._exits.callback(function.close)
+        return self._functions.setdefault(name, function)
+
+    def _variables(self, name: str, own: dict[str, str]) -> dict[str, str]:
+        given = self._options.environment
+        # `--agent mine` finds mine.py in the working directory, as `python -m` would.
+        path = [given.get("PYTHONPATH"), own.get("PYTHONPATH"), _code_root()]
+        path += [Path.cwd()] if name == "worker" else []
+        joined = os.pathsep.join(dict.fromkeys(str(each) for each in path if each))
+        return self._shared | own | given | {"PYTHONPATH": joined}
+
+    def _trigger(self, function: Function, arns: dict[str, str]) -> None:
+        failed = self._options.on_failed_delivery
+        trigger = QueueTrigger(self._sqs, arns, function, CONCURRENT_TURNS, failed)
+        self._exits.callback(trigger.drain)
+        self._exits.enter_context(polling(partial(trigger.poll, self._nudge.set), self._nudge))
 
 
 def _directory(exits: ExitStack, data_dir: Path | None) -> Path:

@@ -4,55 +4,88 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from baton.local.emulator import REGION
 from baton.local.functions import Function, FunctionError
 
 _IDLE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class FailedDelivery:
+    """Its message stays out of sight, and blocks its group, until its visibility timeout."""
+
+    queue_url: str
+    record: dict[str, Any]
+    error: FunctionError
 
 
 class QueueTrigger:
     """Gives each message to the function, several at a time, and deletes it on success."""
 
     def __init__(
-        self, sqs: Any, queues: dict[str, str], function: Function, concurrency: int
+        self,
+        sqs: Any,
+        queues: dict[str, str],
+        function: Function,
+        concurrency: int,
+        failed: Callable[[FailedDelivery], None],
     ) -> None:
         """`queues` maps each URL to its ARN."""
         self._sqs = sqs
         self._queues = queues
         self._function = function
+        self._failed = failed
         self._slots = threading.Semaphore(concurrency)
         self._pool = ThreadPoolExecutor(concurrency)
-        self.nudge = threading.Event()
 
-    def poll(self) -> None:
+    def poll(self, nudge: Callable[[], None]) -> None:
+        """`nudge` is called as each delivery ends: the function may have sent more."""
         for url, arn in self._queues.items():
             while self._slots.acquire(blocking=False):
-                try:
-                    messages = self._sqs.receive_message(QueueUrl=url).get("Messages")
-                except (BotoCoreError, ClientError):
-                    messages = None
-                if not messages:
+                if not (message := self._receive(url)):
                     self._slots.release()
                     break
-                self._pool.submit(self._deliver, url, arn, messages[0])
+                delivery = self._pool.submit(self._deliver, url, _record(message, arn))
+                delivery.add_done_callback(lambda _: nudge())
 
     def drain(self) -> None:
         self._pool.shutdown()
 
-    def _deliver(self, url: str, arn: str, message: dict[str, Any]) -> None:
-        receipt = {"QueueUrl": url, "ReceiptHandle": message["ReceiptHandle"]}
+    def _receive(self, url: str) -> dict[str, Any] | None:
+        with suppress(BotoCoreError, ClientError):
+            reply = self._sqs.receive_message(QueueUrl=url, MessageSystemAttributeNames=["All"])
+            return next(iter(reply.get("Messages", [])), None)
+        return None
+
+    def _deliver(self, url: str, record: dict[str, Any]) -> None:
         try:
-            self._function.invoke({"Records": [{"body": message["Body"], "eventSourceARN": arn}]})
-            self._sqs.delete_message(**receipt)
-        except FunctionError:
-            # Lambda would leave the message for its whole visibility timeout.
-            self._sqs.change_message_visibility(**receipt, VisibilityTimeout=1)
+            reply = self._function.invoke({"Records": [record]})
+            if reply and reply.get("batchItemFailures"):
+                raise FunctionError("BatchItemFailure", "The function reported a failure")
+            self._sqs.delete_message(QueueUrl=url, ReceiptHandle=record["receiptHandle"])
+        except FunctionError as error:
+            self._failed(FailedDelivery(url, record, error))
         finally:
             self._slots.release()
-            self.nudge.set()
+
+
+def _record(message: dict[str, Any], arn: str) -> dict[str, Any]:
+    return {
+        "messageId": message["MessageId"],
+        "receiptHandle": message["ReceiptHandle"],
+        "body": message["Body"],
+        "attributes": message["Attributes"],
+        "messageAttributes": {},
+        "md5OfBody": message["MD5OfBody"],
+        "eventSource": "aws:sqs",
+        "eventSourceARN": arn,
+        "awsRegion": REGION,
+    }
 
 
 class StreamTrigger:

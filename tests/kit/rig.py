@@ -2,9 +2,11 @@
 
 import json
 import secrets
+import struct
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
@@ -13,11 +15,12 @@ import psutil
 from baton import Client
 from baton.local.model import scripted_model
 from baton.local.stack import STORAGE, Options, local_stack
-from lambdas.runtime.settings import Access, Limits
+from lambdas.runtime.settings import Access, Agents, Host, Limits
 from tests.kit.director import Director
 from tests.kit.isolation import ROOT
 
 PATIENCE = 120
+TRAPS = {"kill", "down", "dropped", "denied", "throttled", "pending", "not_ready", "server_error"}
 
 
 def eventually(condition):
@@ -46,16 +49,92 @@ def said(session):
 
 
 class Rig:
-    def __init__(self, stack, director, directory):
-        self.stack = stack
+    """`whom`, below, is a session, or any text in its invocations' events, such as a tenant."""
+
+    def __init__(self, director, directory):
         self.director = director
         self.plan = director.plan
         self.directory = directory
+        self._overrides = {}
+        self._left_to_sqs = set()
+        self.failed_deliveries = []
+
+    def attach(self, stack):
+        self.stack = stack
         self.client = Client(stack.url)
         self.http = httpx.Client(base_url=f"{stack.url}/v1", timeout=40)
+        self._sqs = stack.emulator.client("sqs")
 
-    def session(self):
-        return self.client.create_session()
+    def session(self, **settings):
+        """A new session. `settings` are those of `override`."""
+        session = self.client.create_session()
+        if settings:
+            self.override(session, **settings)
+        return session
+
+    def tenant(self, **settings):
+        """The name of a new tenant. `settings` are those of `override`."""
+        name = f"tenant-{secrets.token_hex(6)}"
+        if settings:
+            self.override(name, **settings)
+        return name
+
+    def override(self, whom, environment=None, **settings):
+        """From now on, `whom` is served as if the stack had been deployed with these settings.
+
+        They are the fields of Limits, Access, Host and Agents. A later call replaces them all.
+        """
+        known = {name for group in (Limits, Access, Host, Agents) for name in group.model_fields}
+        assert settings.keys() <= known, f"not settings: {settings.keys() - known}"
+        variables = {f"BATON_{name.upper()}": str(value) for name, value in settings.items()}
+        self._overrides[_text(whom)] = variables | (environment or {})
+
+    def near_deadline(self, whom, seconds):
+        """Move the running worker's `time.time()` on, so that it has `seconds` left."""
+        environment = eventually(lambda: self._serving("worker", whom))
+        environment.reusable = False
+        ahead = environment.invocation.event["deadline"] - seconds - time.time()
+        with (self.directory / f"clock-{environment.process.pid}").open("r+b") as clock:
+            clock.write(struct.pack("d", ahead))
+
+    def process(self, function, whom):
+        """The process of `function` that is serving `whom`, once there is one."""
+        return psutil.Process(eventually(lambda: self._serving(function, whom)).process.pid)
+
+    def leave_to_sqs(self, whom=""):
+        """Stop redelivering at once the messages on which a handler raised an exception."""
+        self._left_to_sqs.add(_text(whom))
+
+    def redeliver(self, delivery):
+        """End a failed delivery's visibility timeout now."""
+        self._sqs.change_message_visibility(
+            QueueUrl=delivery.queue_url,
+            ReceiptHandle=delivery.record["receiptHandle"],
+            VisibilityTimeout=0,
+        )
+        self.stack.nudge()
+
+    def adjust(self, invocation):
+        if invocation.function == "worker":
+            (self.directory / f"invoked-{invocation.event['lease_token']}").touch()
+        text, variables = _described(invocation), {}
+        for whom, overrides in list(self._overrides.items()):
+            variables |= overrides if whom in text else {}
+        if invocation.function == "worker" and "BATON_WORKER_TIMEOUT_SECONDS" in variables:
+            invocation = replace(invocation, timeout=int(variables["BATON_WORKER_TIMEOUT_SECONDS"]))
+        return replace(invocation, variables=frozenset(variables.items()))
+
+    def delivery_failed(self, delivery):
+        self.failed_deliveries.append(delivery)
+        died = delivery.error.payload["errorType"] == "Runtime.ExitError"
+        if died or not any(whom in delivery.record["body"] for whom in list(self._left_to_sqs)):
+            self.redeliver(delivery)
+
+    def _serving(self, function, whom):
+        for environment in self.stack.functions[function].environments():
+            if (invocation := environment.invocation) and _text(whom) in _described(invocation):
+                return environment
+        return None
 
     def run(self, session, *steps):
         return session.run(self.plan(*steps), timeout=PATIENCE)
@@ -75,15 +154,18 @@ class Rig:
         [worker] = [each for each in workers if each.children()]
         return worker
 
-    def trap(self, function, action, *match, once=True):
-        """Before an AWS call whose text holds all of `match`: kill, down or denied.
+    def trap(self, function, action, *match, once=True, after=None):
+        """Do one of `TRAPS` before an AWS call whose text holds all of `match`.
+
+        "dropped" is for Invoke: the connection ends once the worker has the job and the file
+        `after` exists, and the worker runs on.
 
         Returns a file. It is gone once a single-use trap has sprung; unlink it to lift a trap.
         """
+        assert action in TRAPS
         draft = self.directory / f"trap-{secrets.token_hex(4)}.draft"
-        draft.write_text(
-            json.dumps({"function": function, "action": action, "match": match, "once": once})
-        )
+        trap = {"function": function, "action": action, "match": match, "once": once}
+        draft.write_text(json.dumps({**trap, "after": after and str(after)}))
         return draft.rename(draft.with_suffix(".json"))
 
     def calls(self):
@@ -107,17 +189,29 @@ class Rig:
         return [each["Key"] for each in listing.get("Contents", []) if session_id in each["Key"]]
 
 
+def _text(whom):
+    return whom if isinstance(whom, str) else whom.id
+
+
+def _described(invocation):
+    return json.dumps(invocation.event)
+
+
 @contextmanager
 def rigged(*, limits=None, access=None, environment=None, instrumented=True, **options):
     director = Director()
     with tempfile.TemporaryDirectory() as directory, scripted_model(director) as model_url:
         site = {"PYTHONPATH": f"{ROOT}:{ROOT}/tests/kit/site", "RIG_DIRECTORY": directory}
+        rig = Rig(director, Path(directory))
         chosen = Options(
             model_url=model_url,
             limits=Limits(**(limits or {})),
             access=Access(**(access or {})),
             environment={**(site if instrumented else {}), **(environment or {})},
+            adjust=rig.adjust,
+            on_failed_delivery=rig.delivery_failed,
             **options,
         )
         with local_stack(chosen) as stack:
-            yield Rig(stack, director, Path(directory))
+            rig.attach(stack)
+            yield rig

@@ -1,25 +1,35 @@
 """Loaded into the local stack's functions: records their AWS calls, and springs traps on them.
 
-See `tests.kit.rig.Rig.trap`.
+See `trap` and `near_deadline` in `tests.kit.rig.Rig`.
 """
 
+import http.client
 import json
+import mmap
 import os
 import re
 import signal
 import sys
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 HOME = Path(os.environ.get("RIG_DIRECTORY", ""))
-FUNCTION = next(
-    (m[1] for a in sys.orig_argv if (m := re.fullmatch(r"lambdas\.(\w+)\.handler", a))), None
-)
+TARGET = re.compile(r"lambdas\.(\w+)\.(?:handler|app:app)")
+FUNCTION = next((match[1] for each in sys.orig_argv if (match := TARGET.fullmatch(each))), None)
+REFUSALS = {
+    "denied": ("AccessDeniedException", 403),
+    "throttled": ("TooManyRequestsException", 429),
+    "pending": ("CodeArtifactUserPendingException", 409),
+    "not_ready": ("ResourceNotReadyException", 502),
+    "server_error": ("ServiceException", 500),
+}
+real_time = time.time
 
 
 def _note(record):
     with (HOME / f"calls-{os.getpid()}.jsonl").open("a") as file:
-        caller = {"function": FUNCTION, "pid": os.getpid(), "at": time.time()}
+        caller = {"function": FUNCTION, "pid": os.getpid(), "at": real_time()}
         has_sdk = "claude_agent_sdk" in sys.modules
         file.write(json.dumps({**caller, "has_sdk": has_sdk, **record}) + "\n")
 
@@ -38,10 +48,10 @@ def _before(params, model, context, **_):
     service = model.service_model.service_name
     context["call"] = {"service": service, "operation": model.name, "params": _brief(params)}
     for trap in HOME.glob("trap-*.json"):
-        _spring(trap, json.dumps(context["call"]))
+        _spring(trap, json.dumps(context["call"]), context)
 
 
-def _spring(path, call):
+def _spring(path, call, context):
     from botocore.exceptions import ClientError, EndpointConnectionError
 
     try:
@@ -54,9 +64,36 @@ def _spring(path, call):
         return
     if trap["action"] == "down":
         raise EndpointConnectionError(endpoint_url="injected")
-    if trap["action"] == "denied":
-        raise ClientError({"Error": {"Code": "AccessDeniedException"}}, "Injected")
-    os.kill(os.getpid(), signal.SIGKILL)
+    if trap["action"] in REFUSALS:
+        code, status = REFUSALS[trap["action"]]
+        error = {"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": status}}
+        raise ClientError(error, "Injected")
+    if trap["action"] == "dropped":
+        context["drop"] = trap
+    else:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _invoking(request, **_):
+    """Sends the request, and hangs up on a worker that has it."""
+    from botocore.exceptions import ConnectionClosedError
+
+    if trap := request.context.get("drop"):
+        url = urlsplit(request.url)
+        connection = http.client.HTTPConnection(url.netloc)
+        connection.request("POST", url.path, request.body, dict(request.headers))
+        arrived = HOME / f"invoked-{json.loads(request.body)['lease_token']}"
+        while not (arrived.exists() and Path(trap["after"] or arrived).exists()):
+            time.sleep(0.01)
+        connection.close()
+        raise ConnectionClosedError(endpoint_url="injected")
+
+
+def _let_the_rig_move_the_clock():
+    with (HOME / f"clock-{os.getpid()}").open("w+b") as file:
+        file.truncate(8)
+        ahead = memoryview(mmap.mmap(file.fileno(), 8)).cast("d")
+    time.time = lambda: real_time() + ahead[0]
 
 
 def _signing(request, request_signer, **_):
@@ -76,5 +113,8 @@ if FUNCTION:
     BUILTIN_HANDLERS += [
         ("provide-client-params", _before),
         ("before-sign", _signing),
+        ("before-send.lambda.Invoke", _invoking),
         ("after-call.sts.AssumeRole", _assumed),
     ]
+if FUNCTION == "worker":
+    _let_the_rig_move_the_clock()

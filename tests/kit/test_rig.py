@@ -1,0 +1,33 @@
+"""The rig's ways to interfere do what the tests that use them suppose."""
+
+from tests.kit.director import bash, echo, until
+from tests.kit.rig import PATIENCE, eventually, lines
+
+
+def test_an_override_holds_for_one_session_only(rig):
+    capped = rig.session(environment={"COLOUR": "teal"}, max_attempts=7)
+    command = bash("echo $COLOUR-$BATON_MAX_ATTEMPTS")
+    assert rig.complete(capped, command, echo).result == "teal-7"
+    assert rig.complete(rig.session(), command, echo).result == "-3"
+
+
+def test_a_near_deadline_hands_the_turn_over(rig):
+    session = rig.session(model_timeout_seconds=9999)
+
+    def late(_request):
+        rig.near_deadline(session, 100)
+        return bash("true")
+
+    assert rig.complete(session, bash("true"), late, "done").invocations == 2
+
+
+def test_a_dropped_invoke_leaves_the_worker_running(rig, session, tmp_path):
+    log, go = tmp_path / "log", tmp_path / "go"
+    rig.trap("dispatcher", "dropped", '"Invoke"', session.id, after=log)
+    turn = session.send(rig.plan(bash(f"echo ran >> {log}; {until(go)}"), "done"))
+    worker = rig.process("worker", session)
+    eventually(lambda: rig.sent_timers(session.id))
+    assert rig.process("worker", session) == worker
+    go.touch()
+    assert session.wait(turn, timeout=PATIENCE).result == "done"
+    assert lines(log) == ["ran"]
