@@ -1,6 +1,7 @@
 """The Claude CLI is larger than a Lambda zip may be, so the zip holds it compressed."""
 
 import mmap
+import os
 import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
@@ -10,15 +11,19 @@ from typing import IO
 import zstandard
 
 ARCHIVE_PATTERN = "claude-*.zst"
+_BUNDLE = Path(__file__).parents[2]
 # After each call this thread waits for the imports to give up the GIL, so it makes few: the
 # archive is mapped rather than read, and the pieces are large.
 _PIECE = 16 * 2**20
+# Read now: during a turn it is the turn's own directory, which is wiped.
+_DIRECTORY = Path(tempfile.gettempdir())
 
 
 def cli_path() -> Path | None:
     """None where there is no archive, and the SDK has the CLI that it came with."""
-    if start_unpacking().exception():
-        start_unpacking.cache_clear()
+    unpacking = start_unpacking()
+    if unpacking.exception() or ((path := unpacking.result()) and not os.access(path, os.X_OK)):
+        start_unpacking.cache_clear()  # it failed, or a tool has since removed the file
     return start_unpacking().result()
 
 
@@ -28,16 +33,18 @@ def start_unpacking() -> Future[Path | None]:
 
 
 def _unpack() -> Path | None:
-    archive = next(Path(__file__).parents[2].glob(ARCHIVE_PATTERN), None)
+    archive = next(_BUNDLE.glob(ARCHIVE_PATTERN), None)
     if archive is None:
         return None
-    target = Path(tempfile.gettempdir(), f"baton-{archive.stem}")
-    if not target.exists():
+    target = _DIRECTORY / f"baton-{archive.stem}"
+    if not os.access(target, os.X_OK):
         # /tmp outlives a timeout, so a half-written file must never have the final name.
-        with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as partial:
-            _decompress(archive, partial)
-        Path(partial.name).chmod(0o755)
-        Path(partial.name).replace(target)
+        with tempfile.TemporaryDirectory(dir=_DIRECTORY) as folder:
+            partial = Path(folder, target.name)
+            with partial.open("wb") as file:
+                _decompress(archive, file)
+            partial.chmod(0o755)
+            partial.replace(target)
     return target
 
 

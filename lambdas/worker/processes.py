@@ -1,9 +1,12 @@
 """Ending every process that a turn started, however it detached itself."""
 
 import ctypes
+import hashlib
+import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
@@ -16,12 +19,29 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+@contextmanager
+def marking(variable: str, value: str) -> Iterator[None]:
+    """Let `end` find what is started meanwhile, even if it drops its environment and its parent.
+
+    Lambda has no `prctl`. But every process inherits its limits, and Linux has ignored the one on
+    file locks since 2.4, so that one can carry a number of our own.
+    """
+    with ExitStack() as stack:
+        if sys.platform == "linux":
+            with suppress(psutil.Error, OSError, ValueError):
+                own = psutil.Process()
+                soft, hard = own.rlimit(psutil.RLIMIT_LOCKS)
+                own.rlimit(psutil.RLIMIT_LOCKS, (_number(variable, value), hard))
+                stack.callback(own.rlimit, psutil.RLIMIT_LOCKS, (soft, hard))
+        yield
+
+
 def end(variable: str, value: str, *, descendants: bool = False) -> None:
     """Kill the processes that inherited `variable=value`, and perhaps all our descendants too."""
     for _ in range(20):  # a process can fork between being found and being killed
         own = psutil.Process().children(recursive=True) if descendants else []
-        marked = [each for each in psutil.process_iter() if _inherited(each, variable) == value]
-        alive = [each for each in {*own, *marked} if _kill(each)]
+        marked = [each for each in psutil.process_iter() if _is_marked(each, variable, value)]
+        alive = [each for each in {*own, *marked} if each.pid != os.getpid() and _kill(each)]
         if not alive:
             return
         time.sleep(0.01)
@@ -32,10 +52,18 @@ def reap() -> None:
     psutil.wait_procs(psutil.Process().children(), timeout=1)
 
 
-def _inherited(process: psutil.Process, variable: str) -> str | None:
+def _number(variable: str, value: str) -> int:
+    return int.from_bytes(hashlib.sha256(os.fsencode(f"{variable}={value}")).digest()[:7])
+
+
+def _is_marked(process: psutil.Process, variable: str, value: str) -> bool:
+    if sys.platform == "linux":
+        with suppress(psutil.Error, OSError):
+            if process.rlimit(psutil.RLIMIT_LOCKS)[0] == _number(variable, value):
+                return True
     with suppress(psutil.Error, OSError):
-        return process.environ().get(variable)
-    return None
+        return process.environ().get(variable) == value
+    return False
 
 
 def _kill(process: psutil.Process) -> bool:

@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lambdas.runtime.settings import Host
-from lambdas.worker import processes
-from store_adapter import SessionBusyError
+from lambdas.runtime.telemetry import logger
+from lambdas.worker import disk, processes
+from store_adapter import SessionBusyError, random_id
 from store_adapter.keys import RANDOM_ID, checked
 
 _MARK = "BATON_TURN_DIR"
@@ -24,6 +25,10 @@ class Scratch:
     @property
     def workspace(self) -> Path:
         return self.root / "workspace"
+
+    @property
+    def memory(self) -> Path:
+        return self.root / "memory"
 
     @property
     def temporary(self) -> Path:
@@ -45,14 +50,20 @@ class Scratch:
 
 @contextmanager
 def scratch_for(workspace_id: str) -> Iterator[Scratch]:
-    """Workers that share a disk, as local ones do, keep out of each other's way by locks."""
-    base = Path(Host.read().scratch_dir).resolve()
+    """Workers that share a disk, as local ones do, keep out of each other's way by locks.
+
+    Only a lock makes a directory busy, so nothing that a turn leaves behind can keep another out.
+    """
+    configured = Path(Host.read().scratch_dir)
+    if os.path.lexists(configured) and not configured.is_dir():
+        configured.unlink()
+    base = configured.resolve()
     base.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _reclaim(base)
     scratch = Scratch(base / checked(RANDOM_ID, workspace_id, "workspace id"))
-    for leftover in base.iterdir():
-        with suppress(OSError), _locked(leftover):
-            processes.end(_MARK, str(leftover))
-            _remove(leftover)
+    for leftover in list(base.iterdir()):
+        with suppress(BlockingIOError, FileNotFoundError):
+            _clear_away(leftover)
     with ExitStack() as stack:
         try:
             scratch.root.mkdir()
@@ -63,6 +74,7 @@ def scratch_for(workspace_id: str) -> Iterator[Scratch]:
             message = "A fork of this session is using its directory."
             raise SessionBusyError(message, token=None, until=0) from None
         processes.adopt_orphans()
+        stack.enter_context(processes.marking(_MARK, str(scratch.root)))
         # The SDK makes its config directory with `tempfile`, and transcripts record paths in it.
         outer, tempfile.tempdir = tempfile.gettempdir(), str(scratch.temporary)
         try:
@@ -71,7 +83,34 @@ def scratch_for(workspace_id: str) -> Iterator[Scratch]:
             tempfile.tempdir = outer
             scratch.end_processes()
             processes.reap()
-            _remove(scratch.root)
+            _discard(scratch.root)
+
+
+def _clear_away(leftover: Path) -> None:
+    """Raises `BlockingIOError` if it is in use."""
+    with ExitStack() as stack:
+        if stat.S_ISDIR(leftover.lstat().st_mode):
+            with suppress(PermissionError):
+                _reclaim(leftover)
+                stack.enter_context(_locked(leftover))
+        processes.end(_MARK, str(leftover))
+        _discard(leftover)
+
+
+def _reclaim(directory: Path) -> None:
+    """A tool may have taken away our own permissions."""
+    if not os.access(directory, os.R_OK | os.W_OK | os.X_OK):
+        directory.chmod(0o700)
+
+
+def _discard(path: Path) -> None:
+    """What cannot be removed gives up its name, and the next turn tries again."""
+    try:
+        disk.remove(path)
+    except OSError as error:
+        logger.warning("A turn's directory could not be removed", cause=type(error).__name__)
+        with suppress(OSError):
+            path.rename(path.with_name(f"discarded-{random_id()}"))
 
 
 @contextmanager
@@ -84,12 +123,3 @@ def _locked(directory: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def _remove(root: Path) -> None:
-    for parent, directories, _ in os.walk(root):
-        for name in directories:  # tools such as `go` leave read-only directories
-            if not (path := Path(parent, name)).is_symlink():
-                with suppress(OSError):
-                    path.chmod(0o700)
-    shutil.rmtree(root, ignore_errors=True)

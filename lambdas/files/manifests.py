@@ -1,0 +1,109 @@
+"""Lists of files in S3: a base, and at most one more that holds what has changed since."""
+
+import hashlib
+import json
+import threading
+import zlib
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+from pydantic import TypeAdapter
+
+from lambdas.files.models import File, Place, Stored
+from store_adapter import MAX_BYTES, CorruptSessionError, Records
+
+Entries = Mapping[str, Stored]
+Difference = Mapping[str, Stored | None]
+"""None stands for a path that is gone."""
+
+# The base is written anew once this share of it has changed.
+_REBASE_AT = 1 / 8
+_REMEMBERED = 8
+
+_FILE, _PLACE = TypeAdapter(File), TypeAdapter(Place)
+
+
+class Manifest(NamedTuple):
+    object_id: str
+    sha256: str
+    entries: Difference
+
+
+class Manifests(NamedTuple):
+    layers: tuple[Manifest, ...] = ()
+
+    @classmethod
+    def read(cls, records: Records, pointers: Iterable[tuple[str, str]]) -> Self:
+        return cls(tuple(_read(records, *pointer) for pointer in pointers))
+
+    @property
+    def pointers(self) -> list[tuple[str, str]]:
+        return [(layer.object_id, layer.sha256) for layer in self.layers]
+
+    def entries(self, *later: Difference) -> Entries:
+        layers = (*(layer.entries for layer in self.layers), *later)
+        newest = {path: stored for layer in layers for path, stored in layer.items()}
+        return {path: stored for path, stored in newest.items() if stored}
+
+    def rewritten(self, records: Records, entries: Entries) -> "Manifests":
+        """Manifests that list exactly `entries`, at one request or none."""
+        base = Manifests(self.layers[:1])
+        listed = base.entries()
+        changed = difference(listed, entries)
+        if len(changed) > len(listed) * _REBASE_AT:
+            base, changed = Manifests(), entries
+        return Manifests((*base.layers, _write(records, changed))) if changed else base
+
+
+def difference(before: Entries, after: Entries) -> Difference:
+    changed = {path: stored for path, stored in after.items() if before.get(path) != stored}
+    return {**dict.fromkeys(before.keys() - after.keys()), **changed}
+
+
+def to_rows(entries: Difference) -> list[list[Any]]:
+    """`[file]` if it is empty, `[file, place]` if not, and `[path]` if it is gone."""
+    return [
+        [path] if it is None else [it.file, it.source] if it.file.size else [it.file]
+        for path, it in sorted(entries.items())
+    ]
+
+
+def from_rows(rows: Iterable[list[Any]]) -> Difference:
+    entries: dict[str, Stored | None] = {}
+    for first, *place in rows:
+        if isinstance(first, str):
+            entries[first] = None
+        else:
+            file = _FILE.validate_python(first)
+            entries[file.path] = Stored(file, _PLACE.validate_python(*place) if place else b"")
+    return entries
+
+
+# A manifest never changes, so a warm function need not fetch or parse one twice.
+_recent: OrderedDict[tuple[str, str], Manifest] = OrderedDict()
+_lock = threading.Lock()
+
+
+def _remember(manifest: Manifest) -> Manifest:
+    with _lock:
+        _recent[manifest[:2]] = manifest
+        _recent.move_to_end(manifest[:2])
+        if len(_recent) > _REMEMBERED:
+            _recent.popitem(last=False)
+    return manifest
+
+
+def _read(records: Records, object_id: str, sha256: str) -> Manifest:
+    if known := _recent.get((object_id, sha256)):
+        return _remember(known)
+    body = records.read_attachment(object_id)
+    if hashlib.sha256(body).hexdigest() != sha256:
+        raise CorruptSessionError("A stored list of files does not match its checksum")
+    rows = json.loads(zlib.decompressobj().decompress(body, MAX_BYTES))
+    return _remember(Manifest(object_id, sha256, from_rows(rows)))
+
+
+def _write(records: Records, entries: Difference) -> Manifest:
+    body = zlib.compress(json.dumps(to_rows(entries), separators=(",", ":")).encode())
+    return _remember(Manifest(records.attach(body), hashlib.sha256(body).hexdigest(), entries))

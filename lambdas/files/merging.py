@@ -1,0 +1,123 @@
+"""What becomes of changes to a directory that someone else has changed meanwhile. No I/O.
+
+What is already stored keeps its path, because its writer has been told that it is there.
+"""
+
+import os
+from collections.abc import Container, Mapping
+from enum import Enum
+from itertools import count
+from posixpath import splitext
+from typing import NamedTuple
+
+from lambdas.files.models import (
+    MAX_NAME_BYTES,
+    File,
+    Listing,
+    PathConflictError,
+    parents,
+    require_short,
+)
+
+Changes = Mapping[str, File | None]
+"""None deletes a path."""
+
+
+class Loser(Enum):
+    """What happens to the later of two versions of one file."""
+
+    REPLACED = "replaced"
+    """A workspace: an upload is meant to replace the agent's version."""
+    KEPT_BESIDE = "kept beside"
+    """Memory: neither session knew of the other."""
+
+
+class Conflict(NamedTuple):
+    path: str
+    kept_as: str | None = None
+
+    @property
+    def message(self) -> str:
+        fate = f"was kept as {self.kept_as!r}" if self.kept_as else "was undone"
+        return f"Someone else changed {self.path!r} first, so the agent's change {fate}."
+
+
+class Merged(NamedTuple):
+    files: Listing
+    conflicts: list[Conflict]
+
+
+def merge(base: Listing, changes: Changes, current: Listing, loser: Loser) -> Merged:
+    """Apply to `current` the `changes` that were made to `base`. An edit outlives a deletion."""
+    standing, arriving, conflicts = dict(current), {}, []
+    for path, ours in changes.items():
+        theirs = current.get(path)
+        if theirs is None or theirs == base.get(path):
+            standing.pop(path, None)
+        elif theirs.matches(ours):
+            continue
+        elif ours is None or (
+            loser is Loser.REPLACED and "directory" not in (ours.kind, theirs.kind)
+        ):
+            conflicts.append(Conflict(path))
+            continue
+        if ours:
+            arriving[path] = ours
+    files, moves = _joined(standing, arriving)
+    return Merged(files, conflicts + moves)
+
+
+def with_file(current: Listing, file: File) -> Listing:
+    """`current` after an upload, which replaces a file or an empty directory."""
+    if obstacles({file.path: file}, current):
+        raise PathConflictError("That path is a directory.")
+    if obstacles(current, {file.path: file}):
+        raise PathConflictError("A part of that path is a file, not a directory.")
+    return {**current, file.path: file}
+
+
+def obstacles(files: Listing, others: Listing) -> set[str]:
+    """The files and links in `files` that lie where `others` need a directory."""
+    return {path for path in parents(others) & files.keys() if files[path].kind != "directory"}
+
+
+def untangled(files: Listing) -> dict[str, File]:
+    """Where each of `files` belongs. Format 1 could hold both `e` and `e/inner`."""
+    taken = {*files, *parents(files)}
+    placed = dict(files)
+    for path in sorted(obstacles(files, files)):
+        placed[path] = files[path]._replace(path=_beside(path, taken))
+        taken.add(placed[path].path)
+    return placed
+
+
+def _joined(standing: Listing, arriving: Listing) -> Merged:
+    """Both sets of files. Whatever arrives at a name that is in use moves aside, whole."""
+    shared = standing.keys() & arriving.keys()
+    clashes = {
+        path for path in shared if {standing[path].kind, arriving[path].kind} != {"directory"}
+    }
+    clashes |= obstacles(standing, arriving) | obstacles(arriving, standing)
+    if not clashes:
+        return Merged({**standing, **arriving}, [])
+    taken = {*standing, *arriving, *parents(standing), *parents(arriving)}
+    moved, conflicts = dict(arriving), []
+    for clash in sorted(clashes):
+        aside = _beside(clash, taken)
+        taken.add(aside)
+        conflicts.append(Conflict(clash, aside))
+        for path in [path for path in moved if f"{path}/".startswith(f"{clash}/")]:
+            file = moved.pop(path)._replace(path=aside + path.removeprefix(clash))
+            require_short(file.path)
+            moved[file.path] = file
+    return Merged({**standing, **moved}, conflicts)
+
+
+def _beside(path: str, taken: Container[str]) -> str:
+    """`notes.md` becomes `notes.conflict-1.md`."""
+    folder, slash, name = path.rpartition("/")
+    stem, extension = splitext(name)
+    if len(os.fsencode(name)) > MAX_NAME_BYTES - 20:
+        stem, extension = name[:50], ""
+    names = (f"{folder}{slash}{stem}.conflict-{number}{extension}" for number in count(1))
+    return next(each for each in names if each not in taken)

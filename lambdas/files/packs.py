@@ -1,0 +1,142 @@
+"""Content in S3. Small files lie end to end in packs, so that many cost one request."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from lambdas.files.models import Place, Stored
+from store_adapter import CorruptSessionError, Records
+
+PACK_BYTES = 8 * 2**20
+# A file of this size has an object to itself, and a pack with this much in use is left alone.
+LARGE_BYTES = 2 * 2**20
+# Rewriting this much costs less than fetching it by itself in every turn.
+TINY_BYTES = 32 * 2**10
+
+TRANSFERS = 16
+_BYTES_IN_FLIGHT = 128 * 2**20
+
+
+class Packer:
+    """Uploads content, which stays invisible until a commit names it. Keys are SHA-256 digests."""
+
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self.places: dict[str, Place] = {}
+        self.waiting: dict[str, bytes] = {}
+        self.waiting_bytes = 0
+
+    def __contains__(self, sha256: str) -> bool:
+        return sha256 in self.places or sha256 in self.waiting
+
+    def add(self, sha256: str, content: bytes) -> None:
+        if len(content) >= LARGE_BYTES:
+            self._upload({sha256: content})
+        elif content and sha256 not in self.waiting:
+            if self.waiting_bytes + len(content) > PACK_BYTES:
+                self.flush()
+            self.waiting[sha256] = content
+            self.waiting_bytes += len(content)
+
+    def flush(self) -> None:
+        if self.waiting:
+            self._upload(self.waiting)
+            self.waiting, self.waiting_bytes = {}, 0
+
+    def _upload(self, contents: dict[str, bytes]) -> None:
+        body = b"".join(contents.values())
+        object_id, offset = self._records.attach(body), 0
+        for sha256, content in contents.items():
+            self.places[sha256] = Place(object_id, offset, len(body))
+            offset += len(content)
+
+
+def worth_repacking(stored: Iterable[Stored], new_bytes: int = 0) -> list[Stored]:
+    """The files that should move into the pack that is about to be written.
+
+    Every object that stays is at least half in use. A small one stays only if it holds more than
+    all the smaller ones together, so there are few of them, and a byte is seldom rewritten.
+    """
+    stored = [each for each in stored if each.file.size]
+    used: Counter[str] = Counter()
+    sizes = {}
+    for place, size in {it.source: it.file.size for it in stored}.items():
+        if isinstance(place, Place):
+            used[place.object_id] += size
+            sizes[place.object_id] = place.object_size
+    wasteful = {name for name in used if 2 * used[name] < sizes[name]}
+    small = sorted(
+        (name for name in used.keys() - wasteful if used[name] < LARGE_BYTES), key=used.__getitem__
+    )
+    smaller, merged = new_bytes + sum(used[name] for name in wasteful), 0
+    for position, name in enumerate(small, 1):
+        if smaller and used[name] <= max(smaller, TINY_BYTES):
+            merged = position
+        smaller += used[name]
+    moving = wasteful.union(small[:merged])
+    return [it for it in stored if isinstance(it.source, bytes) or it.source.object_id in moving]
+
+
+def read(records: Records, stored: Stored) -> bytes:
+    [(_, content)] = read_all(records, [stored])
+    return content
+
+
+def read_all(records: Records, stored: Iterable[Stored]) -> Iterator[tuple[Stored, bytes]]:
+    """Each file with its content, in any order, at one request for each object."""
+    spans: dict[str, _Span] = defaultdict(_Span)
+    for each in stored:
+        if isinstance(each.source, bytes):
+            yield _checked(each, each.source)
+        else:
+            spans[each.source.object_id].add(each, each.source)
+
+    def fetch(object_id: str) -> bytes:
+        span = spans[object_id]
+        return records.read_attachment(object_id, start=span.start, size=span.size)
+
+    with ThreadPoolExecutor(TRANSFERS) as pool:
+        for batch in _batches(spans):
+            for object_id, body in zip(batch, pool.map(fetch, batch), strict=True):
+                yield from spans[object_id].cut(body)
+
+
+class _Span:
+    """The stretch of one object that holds the files that are wanted from it."""
+
+    def __init__(self) -> None:
+        self._files: list[tuple[Stored, int]] = []
+        self.start = self._end = 0
+
+    @property
+    def size(self) -> int:
+        return self._end - self.start
+
+    def add(self, stored: Stored, place: Place) -> None:
+        self.start = min(self.start, place.offset) if self._files else place.offset
+        self._end = max(self._end, place.offset + stored.file.size)
+        self._files.append((stored, place.offset))
+
+    def cut(self, body: bytes) -> Iterator[tuple[Stored, bytes]]:
+        for stored, offset in self._files:
+            start = offset - self.start
+            yield _checked(stored, body[start : start + stored.file.size])
+
+
+def _batches(spans: dict[str, _Span]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for object_id, span in spans.items():
+        if batch and size + span.size > _BYTES_IN_FLIGHT:
+            yield batch
+            batch, size = [], 0
+        batch.append(object_id)
+        size += span.size
+    yield batch
+
+
+def _checked(stored: Stored, content: bytes) -> tuple[Stored, bytes]:
+    if hashlib.sha256(content).hexdigest() != stored.file.sha256:
+        raise CorruptSessionError("A stored file does not match its checksum")
+    return stored, content

@@ -1,0 +1,183 @@
+"""One stored directory, which any number of writers may change at once.
+
+Content and manifests never change. A write uploads new ones, and then replaces the directory's one
+record on condition that nobody else has; so a reader sees all of a write or none of it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from lambdas.files import merging, packs
+from lambdas.files.loose import Loose, is_loose
+from lambdas.files.manifests import Manifests, difference
+from lambdas.files.models import File, Listing, Source, Stored, Totals, require_room
+from lambdas.files.packs import Packer
+from lambdas.files.trees import Tree, root_name
+from store_adapter import Record, RecordConflictError, Records, StoreUnavailableError, attempts
+
+Decide = Callable[[Listing], Listing]
+"""Makes the new listing from the current one. It runs again after a lost race."""
+
+# So many changes may sit in the record. They need no new manifest, so their race is a short one.
+MAX_RECENT = 32
+_CONTENTION_SECONDS = 20
+_CONTENDED = "Too many requests are changing these files. Try again."
+
+
+class Version(NamedTuple):
+    """A tree, and the record that it was read from."""
+
+    tree: Tree
+    revision: str | None = None
+    loose: bool = False
+
+
+class Files:
+    """`area` is "workspace", "spill" or "memory". Every method blocks."""
+
+    def __init__(
+        self, records: Records, area: str = "workspace", limit_mib: int | None = None
+    ) -> None:
+        self.records = records
+        self.area = area
+        self.limit_mib = limit_mib
+        self._loose = Loose(records, area)
+
+    def load(self) -> Version:
+        return self._version(self._root())
+
+    def get(self, path: str) -> Stored | None:
+        if is_loose(root := self._root()):
+            stored = self._loose.get(path)
+            # A miss may mean that a worker has just moved the directory to format 2.
+            if stored or is_loose(root := self._root()):
+                return stored
+        return self._version(root).tree.entries.get(path)
+
+    def scan(self, *, after: str | None = None, page_size: int = 1000) -> Iterator[Stored]:
+        """In order of path."""
+        if is_loose(root := self._root()):
+            for stored in self._loose.scan(after, page_size):
+                after = stored.file.path
+                yield stored
+            if is_loose(root := self._root()):
+                return
+        entries = self._version(root).tree.entries
+        yield from (entries[path] for path in sorted(entries) if path > (after or ""))
+
+    def read(self, stored: Stored) -> bytes:
+        return packs.read(self.records, stored)
+
+    def put(self, path: str, content: bytes, *, executable: bool = False) -> File:
+        """Raises `PathConflictError` or `WorkspaceFullError`."""
+        file = File.of(path, content, mode=0o755 if executable else 0o644)
+        self._edit(file, lambda current: merging.with_file(current, file), content)
+        return file
+
+    def delete(self, file: File) -> None:
+        """Raises `RecordConflictError` if another version has taken its place."""
+
+        def without(current: Listing) -> Listing:
+            if current.get(file.path, file) != file:
+                raise RecordConflictError("The file has just changed. Try again.")
+            return {path: each for path, each in current.items() if path != file.path}
+
+        self._edit(file, without, b"")
+
+    def save(self, seen: Version, decide: Decide, packer: Packer, *, tidy: bool = True) -> Version:
+        """Commit what `decide` makes of the directory, trying first with the version last `seen`.
+
+        Content must be in `packer`, in `seen` or in the directory. With `tidy`, the record is left
+        as small as it can be.
+        """
+        written = None
+        for attempt in attempts(_CONTENTION_SECONDS):
+            version = self.load() if attempt else seen
+            current, files = version.tree, decide(version.tree.files)
+            if files == current.files and not version.loose:
+                return version
+            require_room(self.area, self.limit_mib, Totals.of(current.files), Totals.of(files))
+            may_amend = (attempt or not tidy) and not version.loose
+            tree = _amended(current, written, files, packer) if may_amend else None
+            if tree is None:
+                tree = self._rewritten(current, seen.tree, files, packer)
+                written = tree.manifests
+            first = version.loose or version.revision is None
+            try:
+                revision = self.records.commit(
+                    *tree.as_root(self.area, version.revision, first=first)
+                )
+            except RecordConflictError:
+                continue
+            if version.loose:
+                self._loose.clear()
+            return Version(tree, revision)
+        raise StoreUnavailableError(_CONTENDED)
+
+    def _edit(self, file: File, decide: Decide, content: bytes) -> None:
+        for _ in attempts(_CONTENTION_SECONDS):
+            root = self._root()
+            if root is None or not is_loose(root):
+                seen, packer = self._version(root), Packer(self.records)
+                if file.sha256 not in seen.tree.sources:
+                    packer.add(file.sha256, content)
+                self.save(seen, decide, packer, tidy=False)
+                return None
+            with suppress(RecordConflictError):
+                return self._loose.edit(root, file.path, decide, content, self.limit_mib)
+        raise StoreUnavailableError(_CONTENDED)
+
+    def _rewritten(self, current: Tree, seen: Tree, files: Listing, packer: Packer) -> Tree:
+        """`files` in new manifests, with the packs compacted."""
+        sources = {**seen.sources, **current.sources, **packer.places}
+        stored = [
+            Stored(file, sources[file.sha256])
+            for file in files.values()
+            if file.size and file.sha256 not in packer.waiting
+        ]
+        # The sweep may take what the directory has let go of, so that is never named again.
+        kept = current.sources.keys() | packer.places.keys()
+        dropped = [each for each in stored if each.file.sha256 not in kept]
+        moving = packs.worth_repacking(stored, packer.waiting_bytes)
+        distinct = {each.file.sha256: each for each in (*dropped, *moving)}
+        for (file, _), content in packs.read_all(self.records, distinct.values()):
+            packer.add(file.sha256, content)
+        packer.flush()
+        entries = _located(files, {**current.sources, **packer.places})
+        return Tree(current.manifests.rewritten(self.records, entries))
+
+    def _root(self) -> Record | None:
+        return self.records.get(root_name(self.area))
+
+    def _version(self, root: Record | None) -> Version:
+        if root is None:
+            return Version(Tree())
+        if not is_loose(root):
+            return Version(Tree.read(self.records, root.value), root.revision)
+        tree = self._loose.tree()
+        # A worker that moved the directory to format 2 may have removed records under the scan.
+        latest = self._root()
+        return (
+            Version(tree, root.revision, loose=True) if is_loose(latest) else self._version(latest)
+        )
+
+
+def _amended(
+    current: Tree, written: Manifests | None, files: Listing, packer: Packer
+) -> Tree | None:
+    """`files` as a few changes to manifests that exist: the directory's, or an earlier try's."""
+    packer.flush()
+    choices = [(current.manifests, {**packer.places, **current.sources})]
+    if written:
+        choices.insert(0, (written, {**current.sources, **packer.places}))
+    for manifests, sources in choices:
+        if all(file.sha256 in sources for file in files.values() if file.size):
+            recent = difference(manifests.entries(), _located(files, sources))
+            if len(recent) <= MAX_RECENT:
+                return Tree(manifests, recent)
+    return None
+
+
+def _located(files: Listing, sources: Mapping[str, Source]) -> dict[str, Stored]:
+    return {path: Stored(it, sources[it.sha256] if it.size else b"") for path, it in files.items()}
