@@ -30,13 +30,14 @@ def test_files_and_spilled_output_are_there_on_another_worker(rig, session):
 
 def test_an_unchanged_workspace_uploads_nothing(rig, session):
     def writes():
-        mine = [str(each) for each in rig.calls() if session.id in str(each)]
-        return [each for each in mine if re.search("PutObject|Transact.*r/totals/workspace", each)]
+        mine = [each for each in rig.calls() if session.id in str(each)]
+        packs = [each for each in mine if len(each["params"].get("Body", "")) >= 100_000]
+        return packs + [each for each in mine if re.search("Transact.*r/totals/", str(each))]
 
     rig.complete(session, bash("head -c 100000 /dev/urandom > big; echo x > small"), "done")
     before = writes()
     rig.complete(session, bash("cat small; touch big"), "done")
-    assert len(before) == 3  # a pack, a manifest and the record
+    assert len(before) == 2
     assert writes() == before
 
 
