@@ -1,15 +1,13 @@
 """Sessions that start with a history: forks and imports. Each is filled as a hidden draft."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from lambdas.api.labels import label_entries
 from lambdas.api.problems import ProblemError
 from lambdas.api.schemas import Import
 from lambdas.api.tenant import Tenant
+from lambdas.files.snapshots import copy_files
 from lambdas.turns.book import LEDGER, TurnBook, new_ledger
 from lambdas.turns.entries import Entry, blocks
-from lambdas.turns.files import AREAS, CHANGES_PER_COMMIT, FileChange, Files, Stored
-from store_adapter import Put, Records, SessionHandle
+from store_adapter import Put, SessionHandle
 
 
 def fork(
@@ -27,7 +25,7 @@ def fork(
             child.append([_moved(entry, session_id) for entry in parent.load(subpath)], subpath)
         if title:
             child.append(label_entries(session_id, {"title": title}))
-        _copy_files(parent.records, child.records)
+        copy_files(parent.records, child.records)
         child.records.commit(Put(LEDGER, new_ledger(ledger.workspace_id, origin).model_dump()))
         parent.records.verify()
         if (
@@ -89,15 +87,3 @@ def uuid_of(entry: Entry) -> str | None:
 
 def _moved(entry: Entry, session_id: str) -> Entry:
     return {**entry, "sessionId": session_id} if "sessionId" in entry else entry
-
-
-def _copy_files(source: Records, target: Records) -> None:
-    def copy(stored: Stored) -> FileChange:
-        attachment = stored.attachment and target.copy_attachment(source, stored.attachment)
-        return FileChange(stored.file.path, None, Stored(stored.file, attachment))
-
-    for area in AREAS:
-        with ThreadPoolExecutor(32) as pool:
-            changes = list(pool.map(copy, Files(source, area).scan()))
-        for start in range(0, len(changes), CHANGES_PER_COMMIT):
-            Files(target, area).commit(changes[start : start + CHANGES_PER_COMMIT])

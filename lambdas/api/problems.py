@@ -8,8 +8,8 @@ from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
+from lambdas.files.models import WorkspaceFullError
 from lambdas.runtime.telemetry import logger
-from lambdas.turns.files import WorkspaceFullError
 from store_adapter import (
     ConfigurationError,
     CorruptSessionError,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag
 from pydantic_core import PydanticCustomError
 
-from lambdas.turns.files import MAX_FILE_BYTES
+from lambdas.files.models import MAX_FILE_BYTES
 from lambdas.turns.models import Model
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from lambdas.files.store import Files
 from lambdas.turns.book import TurnBook
-from lambdas.turns.files import Files
 from lambdas.worker.recovery import prompt_uuid
 
 ID = "11111111-2222-4333-8444-555555555555"
