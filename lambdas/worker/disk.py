@@ -54,7 +54,7 @@ class Found(NamedTuple):
 
 
 def walk(root: Path, only: Sequence[str] = ()) -> dict[str, Found]:
-    """What is to be saved under `root`. `only` has a pattern for each of a path's first parts."""
+    """What is to be saved under `root`, or `only` under the folders whose parts match these."""
     found: dict[str, Found] = {}
     pending, seen = [""], 0
     with _unless_gone(), _opened(root) as top:
@@ -68,10 +68,11 @@ def walk(root: Path, only: Sequence[str] = ()) -> dict[str, Found]:
                 if it is None:
                     continue
                 require_short(path := folder + name)
-                found[path] = it
+                if path.count("/") >= len(only):
+                    found[path] = it
                 if it.kind == "directory":
                     pending.append(f"{path}/")
-    implied = {path for path in parents(found) if found[path].mode == DIRECTORY_MODE}
+    implied = {path for path in parents(found) & found.keys() if found[path].mode == DIRECTORY_MODE}
     return {path: found[path] for path in sorted(found.keys() - implied)}
 
 

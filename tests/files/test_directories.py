@@ -151,7 +151,7 @@ def test_the_oldest_spilled_output_makes_way(bench, monkeypatch):
     names = [f"claude-{n}/projects/baton/id/tool-results/out.txt" for n in range(3)]
     for age, name in enumerate(names):
         workspace, _ = bench.worker(scratch=(scratch := bench.scratch()))
-        write(scratch.temporary, {name: b"long", "claude-0/other": b"not a spill"})
+        write(scratch.temporary, {name: b"long", "claude-0/projects/baton/id.jsonl": b"no spill"})
         os.utime((scratch.temporary / name), (age, age))
         workspace.checkpoint()
     shutil.rmtree(scratch.temporary / "claude-2")  # as the SDK does when the CLI exits

@@ -31,7 +31,7 @@ def test_files_and_spilled_output_are_there_on_another_worker(rig, session):
 def test_an_unchanged_workspace_uploads_nothing(rig, session):
     def writes():
         mine = [each for each in rig.calls() if session.id in str(each)]
-        packs = [each for each in mine if len(each["params"].get("Body", "")) >= 100_000]
+        packs = [each for each in mine if len(each["params"].get("Body", "")) >= 2**16]
         return packs + [each for each in mine if re.search("Transact.*r/totals/", str(each))]
 
     rig.complete(session, bash("head -c 100000 /dev/urandom > big; echo x > small"), "done")
