@@ -46,7 +46,7 @@ class Follower:
             # Once the turn is at rest, only an empty page proves that no event is left.
             if polled := rested or self._must_poll:
                 yield from self._poll(0 if rested else LONG_POLL_SECONDS)
-            elif not (yield from self._hold()):
+            elif not (yield from self._hold()) and not self._status.final:
                 rested = self._turn.status.final
                 continue
             if self._status.final:
