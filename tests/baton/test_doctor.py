@@ -8,19 +8,19 @@ from baton.cli import account
 from baton.local.model import Reply
 from baton_client.stages import Stage
 from tests.client import peer as peers
-from tests.kit.rig import rigged
 
 
-@pytest.fixture(scope="module")
-def rig():
-    with rigged(environment={"BATON_ANTHROPIC_SECRET": "baton/key"}) as running:
-        yield running
+@pytest.fixture
+def connection(rig, connection, monkeypatch):
+    monkeypatch.setattr(rig.director, "otherwise", "done")  # put back after the test's changes
+    tenant = rig.tenant(environment={"BATON_ANTHROPIC_SECRET": "baton/doctor"})
+    return connection | {"BATON_TENANT": tenant}
 
 
-def test_doctor_names_each_usual_fault_until_none_is_left(rig, command, client):
+def test_doctor_names_each_usual_fault_until_none_is_left(rig, command, client, connection):
     assert "Missing secret" in command("doctor", code=1).stdout
     secrets = rig.stack.emulator.client("secretsmanager")
-    secrets.create_secret(Name="baton/key", SecretString="a-key\n")
+    secrets.create_secret(Name="baton/doctor", SecretString="a-key\n")
 
     rig.director.otherwise = Reply("You have no access.", status=403)
     assert "No model access" in command("doctor", code=1).stdout
@@ -28,7 +28,7 @@ def test_doctor_names_each_usual_fault_until_none_is_left(rig, command, client):
     rig.director.otherwise = Reply("Not found.", status=404)
     assert "use-case form" in command("doctor", code=1).stdout
 
-    rig.trap("api", "denied", "TransactWriteItems")
+    rig.trap("api", "denied", "TransactWriteItems", connection["BATON_TENANT"])
     assert "Missing permission" in command("doctor", code=1).stdout
 
     rig.director.otherwise = lambda request: re.search(r"baton-\w{6}\b(?=\. Reply)", str(request))[
