@@ -14,6 +14,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from baton.console import guard
 from baton.console.problems import problem
 from baton.console.relay import Relay
+from baton_client import Client
+from baton_client.signing import Bearer
 
 STATIC = Path(__file__).parent / "static"
 _API = "/console/api/"
@@ -34,22 +36,24 @@ def local_console() -> ASGIApp:
     http = cache(lambda: httpx.AsyncClient(timeout=_TIMEOUT, limits=limits, trust_env=False))
     return _Console(
         name="local",
+        operator="console",
         token=None,
         relay=lambda scope: Relay(http(), "http://{}:{}".format(*scope["server"])),
     )
 
 
-def operator_console(
-    url: str, auth: httpx.Auth | None, headers: dict[str, str], *, name: str, token: str
-) -> ASGIApp:
-    """For `baton console`. Whoever has `token` acts on the API at `url` with `auth`."""
-    relay = Relay(httpx.AsyncClient(timeout=_TIMEOUT), url, auth, headers)
-    return _Console(name=name, token=token, relay=lambda _scope: relay)
+def operator_console(client: Client, *, name: str, operator: str, token: str) -> ASGIApp:
+    """For `baton console`. Whoever has `token` acts on the API as `client` does."""
+    http = httpx.AsyncClient(timeout=_TIMEOUT)
+    relay = Relay(http, client.url, client.auth, client.headers)
+    return _Console(name=name, operator=operator, token=token, relay=lambda _scope: relay)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Console:
     name: str
+    operator: str
+    """Whom the page names as the giver of an approval."""
     token: str | None
     relay: Callable[[Scope], Relay]
 
@@ -75,10 +79,18 @@ class _Console:
             return refusal
         relay = self.relay(request.scope)
         if not path.startswith(_API):
-            tenant = httpx.Headers(relay.headers).get("x-tenant-id")
-            return JSONResponse({"name": self.name, "url": relay.url, "tenant": tenant})
+            return JSONResponse(self._about(relay))
         query = request.scope["query_string"].decode("latin-1")
         return await relay.forward(request, path.removeprefix(_API) + (query and f"?{query}"))
+
+    def _about(self, relay: Relay) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "operator": self.operator,
+            "url": relay.url,
+            "tenant": httpx.Headers(relay.headers).get("x-tenant-id"),
+            "bearer": isinstance(relay.auth, Bearer),
+        }
 
 
 @cache

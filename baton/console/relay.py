@@ -11,7 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from baton.console.problems import problem
-from baton.errors import BatonError
+from baton_client import BatonError
 from lambdas.api.schemas import MAX_BODY_BYTES
 
 _SENT = ("authorization", "content-type", "idempotency-key", "x-tenant-id")
@@ -56,7 +56,9 @@ class Relay:
             headers["content-type"] = "application/json"
         url = f"{self.url}/v1/{target}"
         request = self.http.build_request(method, url, headers=headers, content=body)
-        reply = await self.http.send(request, auth=self.auth, stream=True)
+        # When the command's token has expired, the page asks for a new one and sends that.
+        auth = None if "authorization" in headers else self.auth
+        reply = await self.http.send(request, auth=auth, stream=True)
         if reply.status_code != 303:
             return reply
         await reply.aclose()

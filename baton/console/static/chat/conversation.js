@@ -1,0 +1,148 @@
+// A session's newest turns and their events. Older ones are read only when they are asked for.
+
+import { redraw } from "../lib/dom.js";
+import { firstItems } from "../lib/loading.js";
+
+const TURNS_AT_ONCE = 10;
+
+export const isFinal = (turn) => ["completed", "failed", "cancelled"].includes(turn.status);
+export const numberOf = (turnId) => Number.parseInt(turnId, 10);
+
+export class Conversation {
+  session = null;
+  /** The cursor of the turns before those shown, or null at the session's start. */
+  earlier = null;
+  /** Every event after `#from`, up to this one, has been read. */
+  seen = 0;
+  #from = 0;
+  #turns = new Map();
+  #events = new Map();
+  #stale = new Set();
+  #reads = new Map();
+
+  /** `changed` is called when a turn has moved on. */
+  constructor(api, id, signal, changed) {
+    Object.assign(this, { api, id, signal, changed, path: `/sessions/${id}` });
+  }
+
+  get turns() {
+    const shown = [...this.#turns.values()].filter((turn) => turn.events_after >= this.#from);
+    return shown.sort((a, b) => a.events_after - b.events_after);
+  }
+
+  /** The turn that is running or waiting, or else the next to run. */
+  get current() {
+    return this.turns.find((turn) => !isFinal(turn));
+  }
+
+  turn(id) {
+    return this.#turns.get(id);
+  }
+
+  /** The same array until the turn has news. */
+  eventsOf(id) {
+    if (!this.#events.has(id)) this.#events.set(id, []);
+    return this.#events.get(id);
+  }
+
+  async open() {
+    const [page] = await Promise.all([this.#page(null), this.readSession()]);
+    this.seen = this.#from = page.items.at(-1)?.events_after ?? 0;
+    this.#keep(page);
+    await this.catchUp(0);
+    const [head] = this.session.unfinished_turns;
+    while (head && this.earlier && !this.#turns.has(head)) await this.showEarlier();
+    return this;
+  }
+
+  async showEarlier() {
+    const page = await this.#page(this.earlier);
+    const from = page.items.at(-1)?.events_after ?? this.#from;
+    await this.#readBetween(from, this.#from);
+    this.#from = from;
+    this.#keep(page);
+  }
+
+  /** Read one turn, however old, without those that came after it. */
+  async inspect(id) {
+    if (this.#turns.has(id)) return id;
+    const turn = await this.#get(`/turns/${id}`);
+    const ended = (event) => event.turn_id === id && event.type === "turn" && isFinal(event.data);
+    await this.#readBetween(turn.events_after, turn.last_event_id ?? this.#from, ended);
+    this.#turns.set(id, turn);
+    return id;
+  }
+
+  async catchUp(wait) {
+    let page;
+    do {
+      page = await this.#get("/events", { after: this.seen, limit: 1000, wait: page ? 0 : wait });
+      this.hear(page.items);
+      this.seen = page.items.at(-1)?.id ?? this.seen;
+    } while (page.cursor);
+    await this.refreshStale();
+  }
+
+  /** Events may come twice: from a turn's stream, and from the session's log. */
+  hear(events) {
+    for (const [id, news] of Map.groupBy(events, (event) => event.turn_id)) {
+      const had = this.eventsOf(id);
+      const known = new Set(had.map((event) => event.id));
+      const fresh = news.filter((event) => !known.has(event.id));
+      if (!fresh.length) continue;
+      this.#events.set(id, [...had, ...fresh].sort((a, b) => a.id - b.id));
+      if (fresh.some((event) => this.#outdates(event))) this.#stale.add(id);
+    }
+    redraw();
+  }
+
+  async refreshStale() {
+    if (!this.#stale.size) return;
+    await Promise.all([this.readSession(), ...[...this.#stale].map((id) => this.readTurn(id))]);
+    this.changed();
+  }
+
+  async readSession() {
+    this.session = await this.#get("");
+  }
+
+  /** Of reads that overlap, the one that began last counts. */
+  async readTurn(id) {
+    const read = this.#get(`/turns/${id}`);
+    this.#reads.set(id, read);
+    const turn = await read;
+    if (this.#reads.get(id) !== read) return;
+    this.#turns.set(id, turn);
+    this.#stale.delete(id);
+    redraw();
+  }
+
+  #outdates({ id, type, turn_id, data }) {
+    const turn = this.#turns.get(turn_id);
+    if (type !== "turn" && type !== "resumed") return false;
+    if (!turn) return id > this.#from && numberOf(turn_id) >= numberOf(this.turns[0]?.turn_id ?? "0");
+    return !isFinal(turn) || (data.rewound && !turn.rewound);
+  }
+
+  async #readBetween(after, last, enough = () => false) {
+    for (let at = after; at < last; ) {
+      const { items } = await this.#get("/events", { after: at, limit: Math.min(last - at, 1000) });
+      this.hear(items);
+      at = items.length && !items.some(enough) ? items.at(-1).id : last;
+    }
+  }
+
+  #keep(page) {
+    for (const turn of page.items) this.#turns.set(turn.turn_id, turn);
+    this.earlier = page.cursor;
+  }
+
+  #page(cursor) {
+    const query = { order: "desc", cursor };
+    return firstItems(this.api, `${this.path}/turns`, query, TURNS_AT_ONCE, this.signal);
+  }
+
+  #get(path, query) {
+    return this.api.get(this.path + path, query, this.signal);
+  }
+}

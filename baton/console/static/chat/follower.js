@@ -1,0 +1,95 @@
+// Keeps a conversation current: one held stream for a running turn, and a look now and then between.
+
+import { ApiError, reaching } from "../lib/api.js";
+import { redraw } from "../lib/dom.js";
+import { RETRY_MS, sleep, whenVisible } from "../lib/loading.js";
+
+// A long poll would keep a function running for as long as the tab is open.
+const IDLE_MS = 3000;
+const LONG_POLL_SECONDS = 20;
+
+export class Follower {
+  /** Why the conversation can no longer be followed. */
+  error = null;
+  #streaming = true;
+  #nudged = Promise.withResolvers();
+
+  constructor(conversation) {
+    this.conversation = conversation;
+  }
+
+  /** The user did something, so there is news. */
+  nudge() {
+    this.#nudged.resolve();
+  }
+
+  async run() {
+    while (!this.conversation.signal.aborted) {
+      try {
+        await this.#round();
+        this.error = null;
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        this.error = error.passing ? null : error;
+        redraw();
+        if (error.status === 404) return;
+        await sleep(RETRY_MS);
+      }
+      await whenVisible();
+    }
+  }
+
+  async #round() {
+    const { conversation } = this;
+    const turn = conversation.current;
+    if (!turn || turn.status === "waiting") {
+      await Promise.race([sleep(IDLE_MS), this.#nudged.promise]);
+      this.#nudged = Promise.withResolvers();
+    } else if (this.#streaming) {
+      await this.#stream(turn.turn_id);
+    } else {
+      const before = conversation.seen;
+      await conversation.catchUp(LONG_POLL_SECONDS);
+      if (conversation.seen === before) await conversation.readTurn(turn.turn_id);
+      return;
+    }
+    await conversation.catchUp(0);
+  }
+
+  async #stream(id) {
+    const { conversation } = this;
+    const { api, path, signal } = conversation;
+    const after = conversation.eventsOf(id).at(-1)?.id ?? conversation.turn(id).events_after;
+    let response;
+    try {
+      response = await api.send("GET", `${path}/turns/${id}/stream`, { query: { after }, signal });
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.code === "unreachable") throw error;
+      this.#streaming = false;
+      return;
+    }
+    const began = Date.now();
+    for await (const events of batches(response.body)) {
+      conversation.hear(events);
+      // A turn that backs off says so in no event, so look at it on each heartbeat.
+      await (events.length ? conversation.refreshStale() : conversation.readTurn(id));
+    }
+    const brokeAtOnce = Date.now() - began < RETRY_MS && conversation.turn(id).status === "running";
+    if (brokeAtOnce) await conversation.catchUp(LONG_POLL_SECONDS);
+  }
+}
+
+/** The events in each piece of a server-sent stream. A heartbeat has none. */
+async function* batches(body) {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  try {
+    for (let rest = "", piece; !(piece = await reaching(reader.read())).done; ) {
+      const frames = (rest + piece.value).split("\n\n");
+      rest = frames.pop();
+      const data = frames.flatMap((frame) => frame.split("\n")).filter((it) => it.startsWith("data:"));
+      if (frames.length) yield data.map((line) => JSON.parse(line.slice("data:".length)));
+    }
+  } finally {
+    reader.cancel().catch(() => {});
+  }
+}

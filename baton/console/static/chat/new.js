@@ -1,0 +1,68 @@
+// Starting a conversation: which agent, for whom, and the first message.
+
+import { present } from "../lib/api.js";
+import { parseObject } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
+import { go, refine, route } from "../lib/router.js";
+import { field, select } from "../lib/widgets.js";
+import { header } from "../shell/header.js";
+import { promptOf, storeFiles } from "./attachments.js";
+import { Composer } from "./composer.js";
+
+export function newConversationPage(tenant, signal) {
+  let metadata = "";
+  const chosen = () => {
+    const { query } = route();
+    return { agent: query.agent ?? query.by_agent, user: query.user ?? query.by_user ?? "" };
+  };
+
+  const composer = new Composer(`new ${tenant.api.tenant}`, async ({ text, files, key }) => {
+    const { api } = tenant;
+    const profile = present({ ...chosen(), metadata: metadata && parseObject(metadata, "Metadata") });
+    const prompt = await promptOf(text, files);
+    // Files must be in the workspace before the turn starts. Without any, one request does it all.
+    const staged = files.stored.length > 0;
+    const { session_id: id } = await api.post("/sessions", staged ? profile : { ...profile, prompt }, key);
+    if (staged) {
+      await storeFiles(api, id, files.stored);
+      await api.post(`/sessions/${id}/turns`, { prompt }, key);
+    }
+    tenant.refresh();
+    if (!signal.aborted) go(`/sessions/${id}`);
+  });
+
+  function profileFields() {
+    const { agent, user } = chosen();
+    const agents = Object.fromEntries(tenant.agentNames.map((name) => [name, name]));
+    const set = (name) => (event) => refine({ [name]: event.target.value });
+    const userProps = { initial: user, oninput: set("user"), placeholder: "Optional" };
+    const metadataProps = {
+      placeholder: '{"plan": "pro"}',
+      oninput: (event) => (metadata = event.target.value.trim()),
+    };
+    return h(
+      "div.profile",
+      { oninput: () => composer.changed() },
+      field("Agent", select({ onchange: set("agent") }, agents, agent)),
+      !tenant.fromToken && field("User", h("input", userProps)),
+      field("Metadata", h("input.mono", metadataProps)),
+    );
+  }
+
+  return {
+    title: () => "New conversation",
+    view: () => [
+      header("New conversation"),
+      h(
+        "div.scroll.welcome",
+        h(
+          "div.column",
+          h("h2", "What should the agent do?"),
+          h("p.muted", "Pick an agent and whom it serves, then say what you need."),
+          composer.view(),
+          profileFields(),
+        ),
+      ),
+    ],
+  };
+}

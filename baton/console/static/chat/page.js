@@ -1,0 +1,121 @@
+// A conversation, with a turn's timeline or the workspace beside it.
+
+import { h, redraw } from "../lib/dom.js";
+import { money, titleOf } from "../lib/format.js";
+import { every, Resource } from "../lib/loading.js";
+import { go, href, route } from "../lib/router.js";
+import { chip, empty, iconButton, iconLink, loaded, notice } from "../lib/widgets.js";
+import { FileBrowser } from "../pages/files.js";
+import { header } from "../shell/header.js";
+import { Actions } from "./actions.js";
+import { Conversation, numberOf } from "./conversation.js";
+import { Follower } from "./follower.js";
+import { Scroller } from "./scroller.js";
+import { thread } from "./thread.js";
+import { timeline } from "./timeline.js";
+
+export function conversationPage(tenant, signal) {
+  let files = null;
+  let inspected = null;
+  const changed = () => Promise.all([tenant.refresh(), files?.refresh()]);
+  const conversation = new Conversation(tenant.api, route().parts[1], signal, changed);
+  const { path } = conversation;
+  const follower = new Follower(conversation);
+  const scroller = new Scroller();
+  const actions = new Actions(tenant, conversation, follower, scroller);
+  const threadView = thread(actions);
+  const opened = new Resource(signal, async () => {
+    await conversation.open();
+    follower.run();
+    return true;
+  });
+  every(1000, signal, () => conversation.current && redraw());
+
+  function top() {
+    const { session } = conversation;
+    const showingFiles = route().parts[2] === "files";
+    return header(titleOf(session), {
+      details: [
+        chip(session.agent, "accent"),
+        chip(session.tag),
+        session.user && h("bdi", session.user),
+        h("span", money(session.cost_usd)),
+      ],
+      actions: [
+        iconLink("folder", "Files", href(showingFiles ? path : `${path}/files`), {
+          "aria-current": showingFiles && "true",
+        }),
+        iconButton("edit", "Rename and tag", () => actions.rename()),
+        iconButton("fork", "Fork", () => actions.fork()),
+        iconButton("trash", "Delete", () => actions.delete()),
+      ],
+    });
+  }
+
+  function side() {
+    const [, , name, ...rest] = route().parts;
+    if (name === "files") {
+      const link = (file) => href(`${path}/files${file && `/${file}`}`);
+      const advice = "Files that the agent writes appear here. Upload one for it to read.";
+      files ??= new FileBrowser(tenant.api, signal, { path: `${path}/files`, link, advice });
+      return panel("Files", files.view(rest.join("/")));
+    }
+    files = null;
+    if (name !== "turns" || !rest[0]) return null;
+    const [id] = rest;
+    if (inspected?.id !== id) inspected = { id, read: new Resource(signal, () => conversation.inspect(id)) };
+    const show = () => timeline(conversation.turn(id), conversation.eventsOf(id));
+    return panel(`Turn ${numberOf(id) || ""}`, loaded(inspected.read, show));
+  }
+
+  function panel(title, content) {
+    const onkeydown = (event) => event.key === "Escape" && close();
+    const close = () => {
+      go(path);
+      requestAnimationFrame(() => setTimeout(() => actions.composer.focus()));
+    };
+    return h(
+      "section.panel",
+      { key: title, "aria-label": title, tabindex: -1, created: (node) => node.focus(), onkeydown },
+      h("div.panel-head", h("h2", title), iconButton("close", "Close the panel", close)),
+      h("div.scroll", { tabindex: 0 }, content),
+    );
+  }
+
+  function chat() {
+    const { current } = conversation;
+    const latest = current ?? conversation.turns.at(-1);
+    return h(
+      "div.chat",
+      h("div.scroll", { tabindex: 0, ...scroller.props }, h("div.column", threadView())),
+      h(
+        "div.column.dock",
+        !scroller.atEnd && iconButton("down", "Go to the end", () => scroller.toEnd(), { class: "to-end" }),
+        follower.error && notice("bad", follower.error.message),
+        actions.composer.view({ stop: current && (() => actions.stop(current)) }),
+      ),
+      h("p.unseen", { role: "status" }, latest && `Turn ${numberOf(latest.turn_id)} is ${latest.status}.`),
+    );
+  }
+
+  function gone() {
+    const advice = `It was deleted, it expired, or it is not in the tenant “${tenant.name}”.`;
+    const start = h("a.button", { href: href("/") }, "Start a conversation");
+    return [header("Not found"), empty("search", "No such conversation", advice, start)];
+  }
+
+  const focusComposer = (node) =>
+    !node.querySelector(".panel") &&
+    document.activeElement.matches("main, body") &&
+    matchMedia("(pointer: fine)").matches &&
+    actions.composer.focus();
+
+  return {
+    title: () => (conversation.session ? titleOf(conversation.session) : "Conversation"),
+    view() {
+      if ((opened.error ?? follower.error)?.status === 404) return gone();
+      if (!opened.value) return [header("Conversation"), loaded(opened)];
+      return [top(), h("div.split", { key: "split", created: focusComposer }, chat(), side())];
+    },
+  };
+}

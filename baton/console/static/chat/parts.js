@@ -1,0 +1,89 @@
+// What a turn said and did, in order, from its events. No I/O, and no page.
+
+/**
+ * A part is `{kind: "text", text}`, `{kind: "call", id, name, input, result, parts}`, where `parts`
+ * are a subagent's, `{kind: "steer", text}` or `{kind: "compaction"}`.
+ *
+ * `steering` holds the turns that joined this one. Each is shown where it was sent.
+ */
+export function partsOf(events, steering = []) {
+  const parts = [];
+  const calls = new Map();
+  const unplaced = [...steering];
+  // Deltas that no message has completed yet.
+  let draft = null;
+  const dropDraft = () => {
+    if (draft) parts.splice(parts.indexOf(draft), 1);
+    draft = null;
+  };
+  const placeSteering = (before) => {
+    while (unplaced[0]?.events_after < before) {
+      parts.push({ kind: "steer", text: unplaced.shift().prompt });
+    }
+  };
+  for (const { id, type, data } of events) {
+    const home = calls.get(data.parent_tool_use_id)?.parts ?? parts;
+    placeSteering(id);
+    if (type === "text_delta") {
+      if (!draft) parts.push((draft = { kind: "text", text: "" }));
+      draft.text += data.text;
+    } else if (type === "message" && draft && home === parts) {
+      draft.text = data.text;
+      draft = null;
+    } else if (type === "message") {
+      home.push({ kind: "text", text: data.text });
+    } else if (type === "tool_call" && !calls.has(data.tool_use_id)) {
+      const call = { kind: "call", id: data.tool_use_id, name: data.name, input: data.input, parts: [] };
+      calls.set(call.id, call);
+      home.push(call);
+    } else if (type === "tool_result" && calls.has(data.tool_use_id)) {
+      calls.get(data.tool_use_id).result = data;
+    } else if (type === "compaction") {
+      parts.push({ kind: "compaction" });
+    } else if (type === "resumed") {
+      dropDraft();
+    }
+  }
+  placeSteering(Infinity);
+  return parts;
+}
+
+/** A fork or an import has messages but no events. This gives `{prompt, parts}` for each prompt. */
+export function exchangesOf(messages) {
+  const exchanges = [];
+  const calls = new Map();
+  const add = (part) => {
+    if (!exchanges.length) exchanges.push({ prompt: null, parts: [] });
+    exchanges.at(-1).parts.push(part);
+  };
+  for (const { type, content } of messages) {
+    const said = content.filter((block) => block.type !== "tool_result");
+    if (type === "compaction") add({ kind: "compaction" });
+    if (type === "user" && said.length) exchanges.push({ prompt: textOf(said), parts: [] });
+    for (const block of content) {
+      if (type === "assistant" && block.type === "text") add({ kind: "text", text: textOf([block]) });
+      if (block.type === "tool_use") {
+        const { id, name, input } = block;
+        calls.set(id, { kind: "call", id, name: String(name), input: input ?? {}, parts: [] });
+        add(calls.get(id));
+      }
+      if (block.type === "tool_result" && calls.has(block.tool_use_id)) {
+        calls.get(block.tool_use_id).result = { is_error: block.is_error, text: textOf(block.content) };
+      }
+    }
+  }
+  return exchanges;
+}
+
+export function textOf(content) {
+  if (!Array.isArray(content)) return String(content ?? "");
+  return content.map((block) => block?.text ?? `[${block?.type}]`).join("\n");
+}
+
+/** The one argument that best says what a call does. */
+export function gistOf(input) {
+  const telling = ["description", "command", "file_path", "pattern", "query", "url", "skill"];
+  const named = telling.map((name) => input[name]).find((value) => typeof value === "string");
+  const plain = Object.values(input).filter((value) => typeof value !== "object");
+  return String(named ?? input.questions?.[0]?.question ?? plain.join(", ")).slice(0, 200);
+}

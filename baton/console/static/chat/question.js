@@ -1,0 +1,50 @@
+// The form for AskUserQuestion: each question's options, or an answer in the user's own words.
+
+import { h } from "../lib/dom.js";
+import { button } from "../lib/widgets.js";
+
+export function questionForm(questions, decide) {
+  const onsubmit = ({ target: form }) => {
+    const data = new FormData(form);
+    const answers = questions.map((question, index) => answerTo(question, index, data));
+    const unanswered = form.elements[`own-${answers.indexOf("")}`];
+    if (!unanswered) {
+      const pairs = questions.map(({ question }, index) => [question, answers[index]]);
+      return decide("allow", { answers: Object.fromEntries(pairs) });
+    }
+    unanswered.setCustomValidity("Pick an option, or write an answer.");
+    return unanswered.reportValidity();
+  };
+  const oninput = ({ currentTarget: form }) => {
+    for (const input of form.querySelectorAll("input")) input.setCustomValidity("");
+  };
+  return h(
+    "form",
+    { onsubmit, oninput },
+    questions.map(fieldsFor),
+    h("div.actions", h("button.button.primary", "Answer"), button("Skip", () => decide("deny"))),
+  );
+}
+
+function answerTo({ multiSelect }, index, data) {
+  const own = data.get(`own-${index}`).trim();
+  const picked = own && !multiSelect ? [] : data.getAll(`pick-${index}`);
+  return [...picked, own].filter(Boolean).join(", ");
+}
+
+function fieldsFor({ question, options = [], multiSelect }, index) {
+  const type = multiSelect ? "checkbox" : "radio";
+  const option = ({ label, description }) =>
+    h(
+      "label.option",
+      h("input", { type, name: `pick-${index}`, initial: label }),
+      h("span", label, h("span.hint", description)),
+    );
+  const own = { name: `own-${index}`, maxlength: 4000, autocomplete: "off" };
+  return h(
+    "fieldset",
+    h("legend", question),
+    options.map(option),
+    h("input", { ...own, placeholder: "Or your own answer", "aria-label": "Your own answer" }),
+  );
+}

@@ -1,0 +1,42 @@
+// Line drawings on a grid of 20.
+
+import { h } from "./dom.js";
+
+const CIRCLE = "M10 3a7 7 0 100 14 7 7 0 000-14z";
+const PATHS = {
+  agent: "M4 7h12v9H4zM10 7V3.5M7.5 11v1M12.5 11v1",
+  alert: `${CIRCLE}M10 6.5v4M10 13.4v.1`,
+  attach: "M14.5 7v6a4.5 4.5 0 01-9 0V6a3 3 0 016 0v7a1.5 1.5 0 01-3 0V7",
+  back: "M12 5l-5 5 5 5",
+  chart: "M4.5 16v-5M10 16V4M15.5 16V8",
+  chat: "M3.5 4.5h13v9h-7l-3.5 3v-3H3.5z",
+  check: "M4.5 10.5l3.5 3.5 7.5-8",
+  chevron: "M8 5l5 5-5 5",
+  clock: `${CIRCLE}M10 6v4l2.5 2`,
+  close: "M5 5l10 10M15 5L5 15",
+  copy: "M7.5 7.5h9v9h-9zM12.5 4.5v-1h-9v9h1",
+  down: "M10 4v12M5 11l5 5 5-5",
+  download: "M10 3v9.5M6 9l4 4 4-4M4 16.5h12",
+  edit: "M4 16l.8-3.5 8.7-8.7 2.7 2.7-8.7 8.7z",
+  file: "M5 3h6.5L15 6.5V17H5zM11 3v4h4",
+  filter: "M3.5 5.5h13M6 10h8M8.5 14.5h3",
+  folder: "M3 5h5l1.5 2H17v9H3z",
+  fork: "M10 17v-6L5 6V3M10 11l5-5V3",
+  inbox: "M3 11l2-7h10l2 7v5H3zM3 11h4l1 2h4l1-2h4",
+  memory: "M5.5 3h9v14L10 13.5 5.5 17z",
+  menu: "M3.5 5.5h13M3.5 10h13M3.5 14.5h13",
+  plus: "M10 4v12M4 10h12",
+  rewind: "M7 4L3.5 7.5 7 11M4 7.5h8a4.25 4.25 0 010 8.5H8",
+  search: "M9 3.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11zM13 13l4 4",
+  send: "M10 16V4M5 9l5-5 5 5",
+  stop: "M6 6h8v8H6z",
+  swap: "M6.5 7.5L10 4l3.5 3.5M6.5 12.5L10 16l3.5-3.5",
+  theme: `${CIRCLE}M10 3v14M10 7l4-2.5M10 11l6.3-3.8M10 15l7-4.2`,
+  trash: "M3.5 5.5h13M8 5.5v-2h4v2M5.5 5.5l.7 11h7.6l.7-11",
+  upload: "M10 13V3.5M6 7l4-4 4 4M4 16.5h12",
+};
+
+export function icon(name) {
+  const props = { viewBox: "0 0 20 20", "aria-hidden": "true", "data-icon": name };
+  return h("svg.icon", props, h("path", { d: PATHS[name] }));
+}

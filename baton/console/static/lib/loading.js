@@ -1,0 +1,83 @@
+// Data that is on its way, has come, or has failed.
+
+import { ApiError } from "./api.js";
+import { redraw } from "./dom.js";
+
+export const RETRY_MS = 2000;
+
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** A tab that nobody sees makes no requests. */
+export async function whenVisible() {
+  while (document.hidden) {
+    await new Promise((resolve) => {
+      document.addEventListener("visibilitychange", resolve, { once: true });
+    });
+  }
+}
+
+export async function every(ms, signal, action) {
+  for (;;) {
+    await sleep(ms);
+    await whenVisible();
+    if (signal.aborted) return;
+    await action();
+  }
+}
+
+/** Loads at once, and tries again by itself through an outage, until `signal` aborts. */
+export class Resource {
+  value;
+  error = null;
+  loading = false;
+  #latest = 0;
+
+  constructor(signal, fetcher) {
+    Object.assign(this, { signal, fetcher });
+    queueMicrotask(() => this.load());
+  }
+
+  /** What came before stays on the page meanwhile. Of loads that overlap, the last one counts. */
+  async load() {
+    if (this.signal.aborted) return;
+    const attempt = ++this.#latest;
+    const current = () => attempt === this.#latest;
+    this.loading = true;
+    try {
+      const value = await this.fetcher(this.signal);
+      if (current()) Object.assign(this, { value, error: null });
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      if (!(error instanceof ApiError)) throw error;
+      if (current()) this.error = error;
+      if (error.passing) sleep(RETRY_MS).then(whenVisible).then(() => current() && this.load());
+    } finally {
+      if (current()) this.loading = false;
+      redraw();
+    }
+  }
+}
+
+/** The first `wanted` items of a list, or a few more. Its value is `{items, cursor}`. */
+export class Listing extends Resource {
+  constructor(signal, api, path, query = {}, step = 50) {
+    super(signal, () => firstItems(api, path, query, this.wanted, signal));
+    Object.assign(this, { step, wanted: step });
+  }
+
+  more() {
+    this.wanted += Math.max(this.step, this.wanted);
+    return this.load();
+  }
+}
+
+export async function firstItems(api, path, query, wanted, signal) {
+  const items = [];
+  let page;
+  do {
+    const limit = Math.min(wanted - items.length, 1000);
+    page = await api.get(path, { ...query, limit, cursor: page?.cursor ?? query.cursor }, signal);
+    items.push(...page.items);
+  } while (page.cursor && items.length < wanted);
+  return { ...page, items };
+}

@@ -1,0 +1,93 @@
+// The console's entry point: which page the address names, and the frame around it.
+
+import { newConversationPage } from "./chat/new.js";
+import { conversationPage } from "./chat/page.js";
+import { ApiError, connection, credentials } from "./lib/api.js";
+import { dialog } from "./lib/dialog.js";
+import { h, mount, redraw } from "./lib/dom.js";
+import { href, route } from "./lib/router.js";
+import { toast, toasts } from "./lib/toasts.js";
+import { button, empty, notice } from "./lib/widgets.js";
+import { memoryPage } from "./pages/memory.js";
+import { schedulesPage } from "./pages/schedules.js";
+import { usagePage } from "./pages/usage.js";
+import { waitingPage } from "./pages/waiting.js";
+import { drawer, header } from "./shell/header.js";
+import { lockScreen } from "./shell/lock.js";
+import { sidebar } from "./shell/sidebar.js";
+import { Tenant } from "./shell/tenant.js";
+
+// A page is `(tenant, signal) => ({title(), view()})`. The signal aborts when the user leaves.
+const PAGES = new Map([
+  [undefined, newConversationPage],
+  ["sessions", conversationPage],
+  ["waiting", waitingPage],
+  ["memory", memoryPage],
+  ["schedules", schedulesPage],
+  ["usage", usagePage],
+]);
+
+function missingPage() {
+  const home = h("a.button", { href: href("/") }, "Start a conversation");
+  return {
+    title: () => "Not found",
+    view: () => [header("Not found"), empty("search", "No such page", "Check the address.", home)],
+  };
+}
+
+/** Keeps one thing for as long as its key stays the same. */
+function keeper() {
+  let kept = null;
+  return (key, make) => {
+    if (kept?.key !== key) {
+      kept?.controller.abort();
+      const controller = new AbortController();
+      kept = { key, controller, value: make(controller.signal) };
+    }
+    return kept.value;
+  };
+}
+
+const keptTenant = keeper();
+const keptPage = keeper();
+
+function frame() {
+  if (connection.locked) return lockScreen(connection.locked);
+  const { parts, query } = route();
+  const tenant = keptTenant(query.tenant, (signal) => new Tenant(query.tenant, signal));
+  const key = JSON.stringify([query.tenant, parts[0], parts[0] === "sessions" && parts[1]]);
+  const page = keptPage(key, (signal) => (PAGES.get(parts[0]) ?? missingPage)(tenant, signal));
+  document.title = `${page.title().slice(0, 80)} · Baton`;
+  const offline = connection.offline && `${connection.offline.message} Trying again…`;
+  const skip = () => document.querySelector("main").focus();
+  return h(
+    "div.frame",
+    { class: drawer.open && "drawer-open" },
+    sidebar(tenant, button("Skip to the page", skip, { class: "skip" })),
+    h("div.scrim", { onclick: drawer.close }),
+    h(
+      "main",
+      { key, tabindex: -1, inert: drawer.open, created: claimFocus },
+      h("div.offline", { role: "alert" }, offline && notice("warn", offline)),
+      page.view(),
+    ),
+    dialog(),
+    toasts(),
+  );
+}
+
+/** A new page takes the focus, as it would after a real navigation. */
+function claimFocus(main) {
+  const typing = matchMedia("(pointer: fine)").matches && main.querySelector(".composer textarea");
+  (typing || main).focus();
+}
+
+addEventListener("hashchange", redraw);
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason instanceof ApiError) toast(event.reason.message, "bad");
+  if (event.reason instanceof ApiError || event.reason?.name === "AbortError") {
+    event.preventDefault();
+  }
+});
+credentials.adopt();
+mount(document.getElementById("app"), frame);

@@ -1,0 +1,48 @@
+// The tenant's limit, and how much of it is gone.
+
+import { ask } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
+import { money } from "../lib/format.js";
+import { button, field, loaded, notice, select, time } from "../lib/widgets.js";
+
+const PERIODS = { month: "Each month", day: "Each day" };
+
+export function budgetCard(api, budget) {
+  const show = ({ limit_usd: limit, spent_usd: spent, period, resets_at }) => {
+    const limited = limit !== null;
+    const share = limit > 0 ? Math.min(1, spent / limit) : 1;
+    const when = period === "day" ? "today" : "this month";
+    const meter = { class: share >= 0.8 && "high", style: { "--share": `${100 * share}%` } };
+    return [
+      h(
+        "div.toolbar",
+        h("h2", "Budget"),
+        button(limited ? "Change" : "Set a budget", () => edit(api, budget)),
+      ),
+      h("p", h("strong.large", money(spent)), limited && ` of ${money(limit)}`, ` ${when}`),
+      limited && h("div.meter", { ...meter, "aria-hidden": "true" }),
+      h("p.hint", limited ? ["It starts again ", time(resets_at)] : "This tenant has no limit."),
+      limited && spent >= limit && notice("bad", "The budget is used up. Raise it to allow new turns."),
+    ];
+  };
+  return h("section.card", loaded(budget, show));
+}
+
+function edit(api, budget) {
+  const { limit_usd, period } = budget.value;
+  const limit = { name: "limit", type: "number", min: 0, step: "any", initial: limit_usd };
+  ask({
+    title: "Budget",
+    text: "Past the limit, new turns are refused and running ones fail.",
+    fields: () => [
+      field("Limit in US dollars", h("input", limit), "Leave it empty for the deployment's default."),
+      field("Period", select({ name: "period" }, PERIODS, period)),
+    ],
+    confirm: "Save",
+    action: async (values) => {
+      const json = { limit_usd: Number(values.limit), period: values.period };
+      await (values.limit ? api.call("PUT", "/budget", { json }) : api.call("DELETE", "/budget"));
+      await budget.load();
+    },
+  });
+}

@@ -1,0 +1,44 @@
+// What an agent remembers across conversations, for one user or for the tenant.
+
+import { h } from "../lib/dom.js";
+import { go, href, route } from "../lib/router.js";
+import { field, select } from "../lib/widgets.js";
+import { header, sheet } from "../shell/header.js";
+import { FileBrowser } from "./files.js";
+
+const ADVICE = "An agent whose definition sets memory keeps its notes here. Check the agent and user.";
+
+export function memoryPage(tenant, signal) {
+  let shown = null;
+
+  function browserFor(query) {
+    const key = JSON.stringify(query);
+    const link = (file) => href(`/memory${file && `/${file}`}`, query);
+    const options = { path: "/memory", query, link, advice: ADVICE };
+    if (shown?.key !== key) shown = { key, browser: new FileBrowser(tenant.api, signal, options) };
+    return shown.browser;
+  }
+
+  function owner({ agent, user }) {
+    const show = (event) => go("/memory", Object.fromEntries(new FormData(event.currentTarget)));
+    const agents = Object.fromEntries(tenant.agentNames.map((name) => [name, name]));
+    const input = { name: "user", initial: user, placeholder: "None: the tenant's own" };
+    return h(
+      "form.profile",
+      { onsubmit: show, onchange: show },
+      field("Agent", select({ name: "agent" }, agents, agent)),
+      field("User", h("input", input)),
+      h("button.button", "Show"),
+    );
+  }
+
+  return {
+    title: () => "Memory",
+    view() {
+      const { parts, query } = route();
+      const whose = { agent: query.agent, user: query.user };
+      const files = browserFor(whose).view(parts.slice(1).join("/"));
+      return [header("Memory"), sheet(owner(whose), h("div.card", files))];
+    },
+  };
+}

@@ -1,0 +1,47 @@
+// The form for a new schedule.
+
+import { present } from "../lib/api.js";
+import { ask } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
+import { field, select } from "../lib/widgets.js";
+
+export const CRONS = {
+  "0 9 * * *": "Every day at 9:00",
+  "0 9 * * 1-5": "Weekdays at 9:00",
+  "0 9 * * 1": "Mondays at 9:00",
+  "0 * * * *": "Every hour",
+};
+const CHOICES = { ...CRONS, cron: "By a cron expression", once: "Once" };
+
+export function newSchedule(tenant, created) {
+  let [when] = Object.keys(CHOICES);
+  const agents = Object.fromEntries(tenant.agentNames.map((name) => [name, name]));
+  const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const input = (name, props) => h("input", { name, autocomplete: "off", ...props });
+  const cron = input("cron", { required: true, class: "mono", placeholder: "30 2 * * *" });
+  ask({
+    title: "New schedule",
+    text: "Each run starts a new conversation.",
+    fields: () => [
+      field("Prompt", h("textarea", { name: "prompt", rows: 3, required: true })),
+      h(
+        "div.profile",
+        field("When", select({ onchange: (event) => (when = event.target.value) }, CHOICES, when)),
+        when !== "once" && field("Time zone", input("timezone", { initial: here, required: true })),
+        when === "once" && field("At", input("at", { type: "datetime-local", required: true })),
+      ),
+      when === "cron" && field("Cron", cron, "Minute, hour, day of the month, month, day of the week."),
+      h(
+        "div.profile",
+        field("Agent", select({ name: "agent" }, agents)),
+        field("User", input("user", { placeholder: "Optional" })),
+      ),
+    ],
+    confirm: "Create",
+    action: async ({ at, ...values }, key) => {
+      const times = at ? { at: new Date(at).toISOString() } : { cron: values.cron ?? when };
+      await tenant.api.post("/schedules", present({ ...values, ...times }), key);
+      await created();
+    },
+  });
+}

@@ -1,0 +1,37 @@
+// A file as a picture, as Markdown or as text. HTML is shown as its source.
+
+import { dataUrl } from "../chat/attachments.js";
+import { reaching } from "../lib/api.js";
+import { h, lazy } from "../lib/dom.js";
+import { size } from "../lib/format.js";
+import { empty } from "../lib/widgets.js";
+import { markdown } from "../markdown/blocks.js";
+
+const MAX_TEXT_BYTES = 2 ** 20;
+const MAX_IMAGE_BYTES = 10 * 2 ** 20;
+const IMAGES = new Map([
+  ["gif", "image/gif"],
+  ["jpeg", "image/jpeg"],
+  ["jpg", "image/jpeg"],
+  ["png", "image/png"],
+  ["svg", "image/svg+xml"],
+  ["webp", "image/webp"],
+]);
+
+const none = (why) => empty("file", "No preview", `${why} Download it to see it.`);
+
+export async function previewOf(name, response) {
+  const extension = name.split(".").at(-1).toLowerCase();
+  const type = IMAGES.get(extension);
+  const length = Number(response.headers.get("Content-Length"));
+  if (length > (type ? MAX_IMAGE_BYTES : MAX_TEXT_BYTES)) {
+    response.body.cancel();
+    return none(`This file has ${size(length)}.`);
+  }
+  const bytes = await reaching(response.arrayBuffer());
+  if (!bytes.byteLength) return empty("file", "This file is empty");
+  if (type) return h("img", { src: await dataUrl(new Blob([bytes], { type })), alt: name });
+  const text = new TextDecoder().decode(bytes);
+  if (text.includes("\0") || extension === "pdf") return none("This file is not text.");
+  return extension === "md" ? lazy(markdown, text) : h("pre", text);
+}
