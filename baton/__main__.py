@@ -2,7 +2,17 @@
 
 import sys
 
-_EXTRAS = {"aws_lambda_powertools", "httpx", "ministack", "psutil", "rich", "typer", "zstandard"}
+_EXTRAS = {
+    "aws_lambda_powertools",
+    "httpx",
+    "ministack",
+    "psutil",
+    "rich",
+    "starlette",
+    "typer",
+    "uvicorn",
+    "zstandard",
+}
 
 
 def main() -> None:

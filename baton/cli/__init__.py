@@ -7,6 +7,7 @@ import typer
 from baton.cli import (
     approvals,
     chat,
+    console,
     doctor,
     files,
     local,
@@ -41,6 +42,7 @@ app.command()(tenant.erase)
 app.command("import")(transfer.import_session)
 app.command("export")(transfer.export_session)
 app.command()(doctor.doctor)
+app.command()(console.console)
 app.command()(local.serve)
 app.command()(local.demo)
 app.add_typer(sessions.app, name="sessions")
