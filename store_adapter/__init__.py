@@ -4,6 +4,7 @@ from ._aws.backend import CLIENT_CONFIG, attempts, explained, settled
 from ._aws.envelope import MAX_BYTES, nests_deeper
 from ._sessions.listing import SessionInfo, SessionPage
 from ._sessions.sweep import SweepReport
+from ._transcripts.batches import label_entry
 from ._transcripts.views import Cache
 from .blocking import BlockingStore, SessionHandle
 from .errors import (
@@ -58,6 +59,7 @@ __all__ = [
     "create_resources",
     "encode",
     "explained",
+    "label_entry",
     "nests_deeper",
     "random_id",
     "settled",

@@ -47,8 +47,10 @@ class SessionHandle:
         """The token of the lease that is in force now."""
         return self._head().holder(self._backend.clock())
 
-    def load(self, subpath: str | None = None) -> list[Entry]:
-        return self._transcripts.load(replace(self._main, subpath=subpath), self._head()) or []
+    def load(self, subpath: str | None = None, *, length: int | None = None) -> list[Entry]:
+        """With `length`, the transcript as it was when it had that many entries."""
+        transcript = replace(self._main, subpath=subpath)
+        return self._transcripts.load(transcript, self._head(), length) or []
 
     def version(self, subpath: str | None = None) -> object:
         """A value that is equal for as long as the transcript is."""

@@ -4,30 +4,30 @@ import base64
 import json
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeGuard
 
 from aws_lambda_powertools.utilities.auth.exceptions import AuthError
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 
 from lambdas.api.problems import ProblemError
-from lambdas.api.schemas import MAX_BODY_BYTES, not_json
+from lambdas.api.schemas import MAX_BODY_BYTES, MAX_NAME_CHARACTERS, not_json
+from lambdas.api.tenant import Tenant
 from lambdas.runtime.settings import Access, split
 from store_adapter import nests_deeper
 
 MAX_DEPTH = 200
-MAX_TENANT_CHARACTERS = 512
 
 
-def tenant_of(event: APIGatewayProxyEvent) -> str:
+def caller_of(event: APIGatewayProxyEvent, correlation_id: str) -> Tenant:
     access = Access.read()
     named = event.headers.get("x-tenant-id")
     if access.auth == "iam":  # API Gateway has checked the signature of a trusted backend
-        if named is not None and not 0 < len(named) <= MAX_TENANT_CHARACTERS:
-            detail = f"X-Tenant-Id must have 1 to {MAX_TENANT_CHARACTERS} characters."
+        if named is not None and not _is_name(named):
+            detail = f"X-Tenant-Id must have 1 to {MAX_NAME_CHARACTERS} characters."
             raise ProblemError(400, "invalid_tenant", detail)
-        return named or "default"
+        return Tenant(named or "default", correlation_id)
     try:
-        tenant = _verifier(access)(_token(event)).get(access.jwt_tenant_claim)
+        claims = _verifier(access)(_token(event))
     except AuthError as error:
         raise ProblemError(
             503 if error.retryable else 401, error.reason.value, f"{error}."
@@ -35,10 +35,35 @@ def tenant_of(event: APIGatewayProxyEvent) -> str:
     if named is not None:
         detail = "X-Tenant-Id is refused here: the tenant comes from the token."
         raise ProblemError(400, "invalid_tenant", detail)
-    if not isinstance(tenant, str) or not 0 < len(tenant) <= MAX_TENANT_CHARACTERS:
+    if not _is_name(tenant := claims.get(access.jwt_tenant_claim)):
         detail = f"The token has no usable {access.jwt_tenant_claim!r} claim."
         raise ProblemError(401, "invalid_claims", detail)
-    return tenant
+    return Tenant(
+        tenant,
+        correlation_id,
+        trusted=False,
+        user=subject if _is_name(subject := claims.get("sub")) else None,
+        operator=access.jwt_operator_claim in granted(claims),
+    )
+
+
+def granted(claims: dict[str, Any]) -> set[str]:
+    """Each `claim:value` of a token. Either half may hold colons, as `cognito:groups` does."""
+
+    def values(name: str, value: object) -> list[Any]:
+        if name in ("scope", "scp") and isinstance(value, str):
+            return list(value.split())
+        return value if isinstance(value, list) else [value]
+
+    return {
+        f"{name}:{each if isinstance(each, str) else json.dumps(each)}"
+        for name, value in claims.items()
+        for each in values(name, value)
+    }
+
+
+def _is_name(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and 0 < len(value) <= MAX_NAME_CHARACTERS
 
 
 def body_of(event: APIGatewayProxyEvent) -> bytes:

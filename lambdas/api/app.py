@@ -1,5 +1,7 @@
 """The resolver, and how a route is declared on it."""
 
+import functools
+import inspect
 import re
 from collections.abc import Callable
 from http import HTTPStatus
@@ -9,8 +11,9 @@ from aws_lambda_powertools.event_handler import APIGatewayRestResolver, CORSConf
 from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 from aws_lambda_powertools.event_handler.openapi.types import OpenAPIResponse
+from pydantic import TypeAdapter
 
-from lambdas.api import problems
+from lambdas.api import admission, problems
 from lambdas.api.schemas import Problem
 from lambdas.api.tenant import Tenant
 from lambdas.runtime.settings import Access
@@ -43,18 +46,19 @@ def _cors(origins: list[str]) -> CORSConfig | None:
         allow_origin=origins[0],
         extra_origins=origins[1:],
         allow_headers=["Idempotency-Key", "Last-Event-ID", "X-Tenant-Id", "X-Amz-Content-Sha256"],
-        expose_headers=["Content-Disposition", "X-Correlation-Id"],
+        expose_headers=["Content-Disposition", "X-Correlation-Id", "X-Session-Id"],
         max_age=3600,
     )
 
 
+BODIES: dict[str, Any] = {}
+"""The type of each operation's JSON body, by the operation's id."""
 CORS = _cors(Access.read().origins)
 
 app: APIGatewayRestResolver = APIGatewayRestResolver(
     enable_validation=True,
     cors=CORS,
     strip_prefixes=[re.compile(r".*?(?=/v1/)")],  # a custom domain's base path
-    json_body_deserializer=lambda _text: app.context["json"],
 )
 
 
@@ -77,7 +81,7 @@ def route(method: str, path: str, replies: dict[int, Any]) -> Callable[[F], F]:
         responses[422] = _described(422, Problem, problems.MEDIA_TYPE)
         # Powertools would serialise a reply again by this, and take a file's bytes for text.
         del function.__annotations__["return"]
-        return app.route(
+        app.route(
             f"/v1{path}",
             method,
             summary=summary.rstrip("."),
@@ -85,9 +89,29 @@ def route(method: str, path: str, replies: dict[int, Any]) -> Callable[[F], F]:
             operation_id=function.__name__,
             responses=responses,
             status_code=next(iter(replies)),
-        )(function)
+        )(_parsing_body(function))
+        return function
 
     return declare
+
+
+def _parsing_body(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Fill in a `body` parameter by admission's rules, which are stricter than the resolver's."""
+    signature = inspect.signature(function)
+    if "body" not in signature.parameters:
+        return function
+    kind = BODIES[function.__name__] = signature.parameters["body"].annotation
+    adapter = functools.cache(lambda: TypeAdapter(kind))
+
+    @functools.wraps(function)
+    def parsing(**arguments: Any) -> Any:
+        content_type = app.current_event.headers.get("content-type", "")
+        parsed = admission.json_of(app.context["body"], content_type)
+        return function(body=adapter().validate_python(parsed), **arguments)
+
+    others = [each for each in signature.parameters.values() if each.name != "body"]
+    parsing.__dict__["__signature__"] = signature.replace(parameters=others)
+    return parsing
 
 
 def _described(status: int, body: Any, media_type: str = "application/json") -> OpenAPIResponse:

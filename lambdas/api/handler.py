@@ -10,10 +10,9 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from lambdas.api import admission, routes
 from lambdas.api.app import CORS
 from lambdas.api.problems import ProblemError
-from lambdas.api.tenant import Tenant
 from lambdas.runtime.telemetry import logger, metrics
 
-_FILE_PATH = re.compile(r"(.*?/v1/sessions/[^/]+/files/)(.+)", re.DOTALL)
+_FILE_PATH = re.compile(r"(.*?/v1/(?:sessions/[^/]+/files|memory)/)(.+)", re.DOTALL)
 
 
 @logger.inject_lambda_context(clear_state=True, log_event=False)
@@ -39,24 +38,13 @@ def _admitted(request: APIGatewayProxyEvent, correlation_id: str) -> dict[str, A
     """Put the caller and the body into the resolver's context, and return the event to route."""
     if request.http_method == "OPTIONS":
         return request.raw_event
-    tenant = Tenant(admission.tenant_of(request), correlation_id)
-    body = admission.body_of(request)
+    caller = admission.caller_of(request, correlation_id)
+    routes.app.context.update(tenant=caller, body=admission.body_of(request))
     if file := _FILE_PATH.fullmatch(request.path):
-        routes.app.context.update(tenant=tenant, body=body)
         # The router matches one segment at a time, so a file's path is made into one.
         segment = quote(unquote(file[2], errors="surrogateescape"), "", errors="surrogateescape")
         return {**request.raw_event, "path": file[1] + segment}
-    parsed = admission.json_of(body, request.headers.get("content-type", ""))
-    routes.app.context.update(tenant=tenant, json=parsed)
-    # The body is parsed now; the resolver takes it from the context.
-    headers = {"content-type": "application/json"}
-    return {
-        **request.raw_event,
-        "body": "{}",
-        "isBase64Encoded": False,
-        "headers": {**request.headers, **headers},
-        "multiValueHeaders": None,
-    }
+    return request.raw_event
 
 
 def _refusal(problem: ProblemError, request: APIGatewayProxyEvent) -> dict[str, Any]:

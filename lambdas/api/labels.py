@@ -2,36 +2,14 @@
 
 import uuid
 
-from lambdas.api.schemas import SessionView
 from lambdas.turns.entries import Entry
 from lambdas.turns.models import timestamp
-from store_adapter import SessionInfo
-
-_ENTRIES = {"title": ("custom-title", "customTitle"), "tag": ("tag", "tag")}
+from store_adapter import label_entry
 
 
 def label_entries(session_id: str, labels: dict[str, str | None]) -> list[Entry]:
+    own = {"sessionId": session_id, "timestamp": timestamp()}
     return [
-        {
-            "type": _ENTRIES[name][0],
-            _ENTRIES[name][1]: (value or "").strip(),
-            "sessionId": session_id,
-            "uuid": str(uuid.uuid4()),
-            "timestamp": timestamp(),
-        }
+        {**label_entry(name, (value or "").strip()), **own, "uuid": str(uuid.uuid4())}
         for name, value in labels.items()
     ]
-
-
-def view_of(info: SessionInfo) -> SessionView:
-    def short(name: str) -> str | None:
-        return str(info.summary.get(name) or "")[:500] or None
-
-    return SessionView(
-        session_id=info.session_id,
-        title=short("custom_title") or short("ai_title"),
-        tag=short("tag"),
-        first_prompt=short("first_prompt"),
-        updated_at=timestamp(max(info.mtime, info.active_at) / 1000),
-        expires_at=timestamp(info.expires_at / 1000) if info.expires_at else None,
-    )

@@ -3,6 +3,9 @@
 import json
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from lambdas.api.app import BODIES
 from lambdas.api.routes import app
 
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -19,17 +22,43 @@ _SCHEMES = {
 
 def document() -> str:
     schema: dict[str, Any] = json.loads(app.get_openapi_json_schema(title="Baton", version="1"))
+    bodies, definitions = TypeAdapter.json_schemas(
+        [(name, "validation", TypeAdapter(kind)) for name, kind in BODIES.items()],
+        ref_template="#/components/schemas/{model}",
+    )
+    schema["components"]["schemas"] |= definitions["$defs"]
+    schema["paths"] |= _streamed(schema["paths"])
     for operation in (each for path in schema["paths"].values() for each in path.values()):
-        responses = operation["responses"]
+        responses, name = operation["responses"], operation["operationId"]
         responses["4XX"] = responses["5XX"] = responses.pop("422")
+        if name in BODIES:
+            content = {"application/json": {"schema": bodies[name, "validation"]}}
+            operation["requestBody"] = {"content": content}
+        elif name.startswith("put_") and name.endswith(("file", "memory")):
+            operation["requestBody"] = {"content": _BINARY}
     for replaced in ("HTTPValidationError", "ResponseValidationError", "ValidationError"):
         del schema["components"]["schemas"][replaced]
-    # Admission handles these two before the resolver sees a request.
-    put_file = schema["paths"]["/v1/sessions/{session_id}/files/{path}"]["put"]
-    put_file["requestBody"] = {"content": _BINARY}
     schema["components"]["securitySchemes"] = _SCHEMES
     schema["security"] = [{name: []} for name in _SCHEMES]
     return json.dumps(schema, indent=1, sort_keys=True) + "\n"
+
+
+def _streamed(paths: dict[str, Any]) -> dict[str, Any]:
+    """The routes of the stream function, which the resolver never sees."""
+    turn = paths["/v1/sessions/{session_id}/turns/{turn_id}"]["get"]
+    batches = paths["/v1/sessions/{session_id}/stream"]["get"]
+    responses = {code: batches["responses"][code] for code in ("200", "422")}
+    held = {
+        "operationId": "stream_turn",
+        "summary": "Follow one turn on one connection",
+        "description": "Server-sent events, until the turn is final or waiting.",
+        "parameters": [
+            *(each for each in turn["parameters"] if each["in"] == "path"),
+            *(e for e in batches["parameters"] if e["name"] in ("after", "last-event-id")),
+        ],
+        "responses": responses,
+    }
+    return {"/v1/sessions/{session_id}/turns/{turn_id}/stream": {"get": held}}
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from lambdas.files.models import WorkspaceFullError
+from lambdas.files.models import NoSnapshotError, WorkspaceFullError
 from lambdas.runtime.telemetry import logger
+from lambdas.turns.line import RefusedError
 from store_adapter import (
     ConfigurationError,
     CorruptSessionError,
@@ -27,6 +28,7 @@ _KNOWN: dict[type[Exception], tuple[int, str]] = {
     SessionNotFoundError: (404, "session_not_found"),
     SessionBusyError: (409, "session_busy"),
     RecordConflictError: (409, "conflict"),
+    NoSnapshotError: (409, "no_snapshot"),
     WorkspaceFullError: (413, "workspace_too_large"),
     InvalidInputError: (422, "invalid_request"),
     ConfigurationError: (500, "misconfigured"),
@@ -34,6 +36,14 @@ _KNOWN: dict[type[Exception], tuple[int, str]] = {
     UnsupportedFormatError: (500, "unsupported_format"),
     StoreUnavailableError: (503, "store_unavailable"),
 }
+_REFUSALS = {
+    "operator_required": 403,
+    "idempotency_key_reused": 422,
+    "invalid_input": 422,
+    "invalid_request": 422,
+    "too_many_turns": 429,
+}
+"""Any other refusal by the rules is a 409."""
 
 
 class ProblemError(Exception):
@@ -57,6 +67,8 @@ def key_reused() -> ProblemError:
 def explain(error: Exception) -> ProblemError:
     if isinstance(error, ProblemError):
         return error
+    if isinstance(error, RefusedError):
+        return ProblemError(_REFUSALS.get(error.code, 409), error.code, str(error))
     if isinstance(error, NotFoundError):
         return ProblemError(404, "route_not_found", "There is no such route. See docs/api.md.")
     if isinstance(error, RequestValidationError | ValidationError):

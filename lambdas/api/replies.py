@@ -47,8 +47,11 @@ def redirect(records: Records, attachment: str, **overrides: str) -> Reply:
     return Response(303, body="", headers={"Location": url})
 
 
-def page(found: Iterable[tuple[object, T]], limit: int) -> Page[Any]:
-    """Take items, each with the cursor that follows it, up to `limit` or about `PAGE_BYTES`."""
+def page(found: Iterable[tuple[object, T]], limit: int, rest: str | None = None) -> Page[Any]:
+    """Take items, each with the cursor that follows it, up to `limit` or about `PAGE_BYTES`.
+
+    `rest` is the cursor that follows all that was `found`.
+    """
     items: list[T] = []
     size, cursor = 0, None
     for position, item in found:
@@ -57,7 +60,7 @@ def page(found: Iterable[tuple[object, T]], limit: int) -> Page[Any]:
             return Page(items=items, cursor=cursor)
         items.append(item)
         cursor = str(position)
-    return Page(items=items, cursor=None)
+    return Page(items=items, cursor=rest)
 
 
 def page_of_list(items: list[T], cursor: str | None, limit: int) -> Page[Any]:

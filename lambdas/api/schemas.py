@@ -1,17 +1,22 @@
-"""What requests and replies look like. `baton.Client` uses the same models."""
+"""What requests and replies look like."""
 
+import json
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag
 from pydantic_core import PydanticCustomError
 
 from lambdas.files.models import MAX_FILE_BYTES
-from lambdas.turns.models import Model
+from lambdas.turns.models import ClientTool, Model, TurnView, WhenBusy
 
 T = TypeVar("T")
 
 # A Lambda event may be 6 MB, and API Gateway puts the body into it as base64.
 MAX_BODY_BYTES = 4 * 2**20
+MAX_NAME_CHARACTERS = 512
+MAX_METADATA_BYTES = 16 * 1024
+MAX_TOOLS, MAX_TOOLS_BYTES = 64, 256 * 1024
+MAX_RESULT_BYTES = 2**20
 UUID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 SUBAGENT_PATH = r"^subagents(/[A-Za-z0-9_-][A-Za-z0-9_.-]{0,127}){1,8}$"
 
@@ -27,8 +32,24 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def json_bytes(value: object) -> int:
+    text = json.dumps(value, default=dict, separators=(",", ":"), ensure_ascii=False)
+    return len(text.encode(errors="replace"))
+
+
+def _within(limit: int) -> AfterValidator:
+    def check(value: T) -> T:
+        if json_bytes(value) > limit:
+            raise PydanticCustomError("too_large", f"Should be {limit // 1024} KiB of JSON at most")
+        return value
+
+    return AfterValidator(check)
+
+
 Text = Annotated[str, AfterValidator(_not_blank), Field(json_schema_extra={"pattern": r"\S"})]
 Label = Annotated[str, Field(max_length=500)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS)]
+Metadata = Annotated[dict[str, Any], _within(MAX_METADATA_BYTES)]
 Base64 = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/]+={0,2}$")]
 
 
@@ -82,12 +103,50 @@ PromptField = Annotated[
 ]
 
 
+def _takes_an_object(schema: dict[str, Any]) -> dict[str, Any]:
+    """A model's API refuses any other tool, and with it every turn of the session."""
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(schema)
+    except (SchemaError, RecursionError) as error:
+        cause = getattr(error, "message", "it nests too deep")[:200]
+        raise ValueError(f"Not a JSON Schema: {cause}") from None
+    if schema.get("type") != "object":
+        raise ValueError('Should have "type": "object"')
+    return schema
+
+
+class NewTool(Request):
+    """A tool that the caller runs. The model sees it as `mcp__client__<name>`."""
+
+    name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,51}$")
+    description: str = ""
+    input_schema: Annotated[dict[str, Any], AfterValidator(_takes_an_object)] = {"type": "object"}
+
+
+def _distinct(tools: list[NewTool]) -> list[NewTool]:
+    if len({tool.name for tool in tools}) < len(tools):
+        raise ValueError("Each tool should have a name of its own")
+    return tools
+
+
+Tools = Annotated[
+    list[NewTool], Field(max_length=MAX_TOOLS), _within(MAX_TOOLS_BYTES), AfterValidator(_distinct)
+]
+
+
 class NewSession(Request):
     prompt: PromptField | None = None
+    agent: Name | None = None
+    user: Name | None = None
+    metadata: Metadata | None = None
+    tools: Tools | None = None
 
 
 class NewTurn(Request):
     prompt: PromptField
+    when_busy: WhenBusy = "queue"
 
 
 class Labels(Request):
@@ -95,14 +154,24 @@ class Labels(Request):
 
     title: Label | None = None
     tag: Label | None = None
+    metadata: Metadata | None = None
+    tools: Tools | None = None
 
 
 class NewFork(Request):
     title: Label | None = None
+    before_turn: Label | None = None
 
 
-class Approval(Request):
-    """To allow `AskUserQuestion`, give `answers`: each question's text, and the answer to it."""
+class Rewind(Request):
+    turn_id: Label
+
+
+class Answer(Request):
+    """To allow `AskUserQuestion`, give `answers`: each question's text, and the answer to it.
+
+    `input` replaces the call's. `remember` allows the tool for the rest of the session.
+    """
 
     tool_use_id: Label
     decision: Literal["allow", "deny"]
@@ -110,6 +179,17 @@ class Approval(Request):
     answers: (
         Annotated[dict[str, Annotated[str, Field(max_length=4000)]], Field(max_length=20)] | None
     ) = None
+    input: Annotated[dict[str, Any], _within(MAX_RESULT_BYTES)] | None = None
+    remember: bool = False
+    by: Name | None = None
+
+
+class ToolResult(Request):
+    """What a client tool gave."""
+
+    tool_use_id: Label
+    content: str | list[Annotated[TextBlock | ImageBlock, Discriminator("type")]]
+    is_error: bool = False
 
 
 class NewUpload(Request):
@@ -156,13 +236,25 @@ class SessionView(Model):
     first_prompt: str | None
     updated_at: str
     expires_at: str | None
+    agent: str
+    user: str | None
+    metadata: dict[str, Any]
 
 
 class SessionDetail(SessionView):
+    tools: list[ClientTool]
     turns: int
     unfinished_turns: list[str]
     last_event_id: int
     cost_usd: float
+
+
+class AgentView(Model):
+    name: str
+
+
+class WaitingTurn(TurnView):
+    session_id: str
 
 
 class Message(Model):

@@ -1,38 +1,43 @@
-"""The caller's tenant, and the only way from a route to a session."""
+"""The caller, and the only way from a route to a session."""
 
 import hashlib
 import json
 import re
-import time
 import uuid
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 
+from lambdas.api.problems import ProblemError
 from lambdas.api.schemas import UUID
+from lambdas.runtime.settings import Access, Agents
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import logger
+from lambdas.tenants.books import book_for
+from lambdas.turns.book import TurnBook
 from lambdas.turns.wakeups import WakeUp
-from store_adapter import SessionHandle, SessionNotFoundError
+from store_adapter import BlockingStore, SessionHandle, SessionNotFoundError
 
 _SESSIONS = uuid.UUID("0c6e2b0a-93d4-4b7c-8f55-2a6f4f1d7c30")
 
 
-def polls(session: SessionHandle, seconds: float) -> Iterator[None]:
-    """The rounds of a long poll: quick at first, then five a second."""
-    started = checked = time.monotonic()
-    yield
-    while (elapsed := time.monotonic() - started) < seconds:
-        time.sleep(min(0.03 + elapsed / 25, 0.2))
-        if time.monotonic() > checked + 1:
-            checked = time.monotonic()
-            session.records.verify()
-        yield
-
-
+@dataclass(frozen=True)
 class Tenant:
-    def __init__(self, name: str, correlation_id: str) -> None:
-        self.name = name
-        self.correlation_id = correlation_id
-        self.sessions = store_for(name, retry_seconds=5).blocking
+    """
+    Attributes:
+        trusted: A backend that signed with IAM, and may name any user.
+        user: The token's subject.
+        operator: May decide an operator's calls, and run the tenant.
+    """
+
+    name: str
+    correlation_id: str
+    trusted: bool = True
+    user: str | None = None
+    operator: bool = True
+
+    @cached_property
+    def sessions(self) -> BlockingStore:
+        return store_for(self.name, retry_seconds=5).blocking
 
     def find(self, session_id: str) -> SessionHandle | None:
         if not re.fullmatch(UUID, session_id):
@@ -45,14 +50,41 @@ class Tenant:
             return found
         raise SessionNotFoundError(f"There is no session {session_id[:64]!r}.")
 
+    def book(self, session: SessionHandle) -> TurnBook:
+        wake = partial(self.wake, session.session_id)
+        return book_for(self.name, session.session_id, session.records, wake)
+
+    def wake(self, session_id: str) -> None:
+        WakeUp(tenant=self.name, session_id=session_id).send()
+
     def new_session_id(self, idempotency_key: str | None) -> str:
         """The same key gives the same id, which is all it takes to create a session once."""
         if idempotency_key is None:
             return str(uuid.uuid4())
         return str(uuid.uuid5(_SESSIONS, json.dumps([self.name, idempotency_key])))
 
-    def wake(self, session_id: str) -> None:
-        WakeUp(tenant=self.name, session_id=session_id).send()
+    def named(self, user: str | None) -> str | None:
+        """Who a request is for, given whom it names."""
+        if self.trusted:
+            return user
+        if user not in (None, self.user):
+            raise ProblemError(403, "wrong_user", "The user is the token's sub, and no one else.")
+        return self.user
+
+    def require_operator(self) -> None:
+        if not self.operator:
+            raise ProblemError(403, "operator_required", "Only an operator may do that.")
+
+    @property
+    def speaks_for_anyone(self) -> bool:
+        """A deployment that names neither agents nor operators lets a tenant share its sessions."""
+        plain = Agents.read().names == ["default"] and not Access.read().jwt_operator_claim
+        return self.operator or plain
+
+    def require_voice(self, session: SessionHandle) -> None:
+        """An agent acts in the name of its session's user, so no other user may direct it."""
+        if not self.speaks_for_anyone and self.book(session).ledger().user not in (None, self.user):
+            raise ProblemError(403, "wrong_user", "The session is another user's.")
 
 
 def digest(*request: object) -> str:

@@ -1,26 +1,28 @@
 """What to do about one wake-up. Whenever work remains, it ends by arranging the next."""
 
 import time
-from collections.abc import Callable
-from datetime import datetime
+from typing import assert_never
 
-from lambdas.dispatcher.invoking import invoke
+from lambdas.dispatcher.invoking import Fate, invoke
 from lambdas.dispatcher.tenants import credentials_for
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Limits
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import count, logger
-from lambdas.turns.book import TurnBook
-from lambdas.turns.models import Decision, Pending, Turn
-from lambdas.turns.states import Status
+from lambdas.tenants.books import book_for
+from lambdas.turns import changes
+from lambdas.turns.layout import WAITING
+from lambdas.turns.models import Failure, Turn
 from lambdas.turns.wakeups import Job, WakeUp
-from store_adapter.keys import random_id
+from store_adapter import Join, random_id
 
 # Kept back from the worker, to record a crash and send the next wake-up.
 RESERVE_SECONDS = 15
 BUSY_SECONDS = 2
-
-_UNANSWERED = Decision(allow=False, reason="Nobody answered the request in time.")
+# How long a turn waits for a worker: through a throttle or an outage, and through a refusal,
+# which passes only if it was a new permission on its way.
+OUTAGE_SECONDS = 3600
+REFUSAL_SECONDS = 60
 
 
 class Dispatcher:
@@ -28,39 +30,49 @@ class Dispatcher:
         self._wake_up = wake_up
         self._limits = Limits.read()
         self._credentials = credentials_for(wake_up.tenant)
-        self._session = store_for(wake_up.tenant, self._credentials).blocking.get(
-            wake_up.session_id
-        )
-        # The queue gives a session to one dispatcher at a time, so a holder is a worker whose
-        # dispatcher died, or someone's own handler. Neither is known to be dead.
-        self._held = self._session.held
-        self._book = TurnBook(self._session.records)
+        store = store_for(wake_up.tenant, self._credentials)
+        self._session = store.blocking.get(wake_up.session_id)
+        self._book = book_for(wake_up.tenant, wake_up.session_id, self._session.records)
 
     def run(self, until: float) -> None:
         """Give the oldest unfinished turn one worker invocation."""
-        _, turn = self._book.oldest_unfinished()
+        ledger, turn = self._book.oldest_unfinished()
         if turn is None:
             return
         logger.set_correlation_id(turn.correlation_id)
         logger.append_keys(turn_id=turn.turn_id)
         if turn.pending:
-            turn = self._book.change(turn.turn_id, _denied_if_overdue)
-        if turn.pending or turn.status.final:
-            self._follow_up()
-        else:
-            self._follow_up(BUSY_SECONDS if self._held else self._work_on(turn, until))
+            if ledger.tail is None:  # it began to wait in format 1, which has no such list
+                self._session.records.commit(Join(WAITING))
+            turn = self._book.apply(changes.expire, turn.turn_id)
+        # The queue gives a session to one dispatcher at a time, so a holder is a worker that its
+        # dispatcher lost touch with, or someone's own handler. Neither is known to be dead.
+        if self._session.held or (turn.working_since and self._session.holder()):
+            self._follow_up(BUSY_SECONDS)
+            return
+        if turn.working_since:
+            self._crashed_unseen(turn)
+        elif changes.due(turn, time.time()) <= time.time():
+            self._work_on(turn, until)
+        self._follow_up()
+
+    def pass_on(self, not_before: float) -> None:
+        """A long timer goes another round only while its turn still waits for that moment."""
+        _, turn = self._book.oldest_unfinished()
+        if turn and changes.due(turn, 0) == not_before:
+            self._wake_up.send_at(not_before)
 
     def give_up(self) -> None:
         """A wake-up failed every delivery: fail the turn that is stuck, and move on."""
         count(Metric.DEAD_LETTERS)
         _, turn = self._book.oldest_unfinished()
-        if turn and not self._held:
-            reason = "The turn could not be dispatched. The dispatcher's log has the cause."
-            self._record(turn, lambda it: it.failed("dispatch_failed", reason))
+        if turn and not self._session.held:
+            message = "The turn could not be dispatched. The dispatcher's log has the cause."
+            failure = Failure(code="dispatch_failed", message=message)
+            self._report(self._book.apply(changes.abandon, turn.turn_id, failure))
         self._follow_up()
 
-    def _work_on(self, turn: Turn, until: float) -> float:
-        """Returns the seconds to wait before the next invocation."""
+    def _work_on(self, turn: Turn, until: float) -> None:
         started = time.time()
         job = Job(
             tenant=self._wake_up.tenant,
@@ -70,45 +82,47 @@ class Dispatcher:
             lease_token=random_id(),
             deadline=min(started + self._limits.worker_timeout_seconds, until - RESERVE_SECONDS),
             credentials=self._credentials,
+            format=2,
         )
-        reply = invoke(job)
-        logger.info("Worker invoked", busy=reply.busy, crashed=reply.fault is not None)
-        if reply.fault is None:
-            return BUSY_SECONDS if reply.busy else 0
-        if reply.worker_is_dead:
-            self._session.revoke(job.lease_token)
-        fault, seconds = reply.fault, time.time() - started
+        fate, cause = invoke(job)
+        logger.info("Worker invoked", fate=fate.name)
+        match fate:
+            case Fate.DONE:
+                pass
+            case Fate.DIED:
+                self._session.revoke(job.lease_token)
+                self._crashed(turn, cause, time.time() - started)
+            case Fate.NOT_NOW | Fate.REFUSED | Fate.UNKNOWN:
+                # If the worker did start, the turn says so, and this changes nothing.
+                most = REFUSAL_SECONDS if fate is Fate.REFUSED else OUTAGE_SECONDS
+                patience = min(most, self._limits.max_turn_seconds)
+                self._report(
+                    self._book.apply(changes.stall, turn.turn_id, cause, patience=patience)
+                )
+            case _:
+                assert_never(fate)
 
-        def crashed(it: Turn) -> Turn:
-            it = it.but(active_seconds=it.active_seconds + seconds)
-            return it.attempted(self._limits.max_attempts, "worker_crashed", fault)
+    def _crashed_unseen(self, seen: Turn) -> None:
+        """The lease has ended. Unless the worker finished just now, it died with nobody waiting."""
+        turn = self._book.turn(seen.turn_id)
+        if turn and turn.working_since and turn.working_since == seen.working_since:
+            seconds = min(time.time() - turn.working_since, self._limits.worker_timeout_seconds)
+            self._crashed(turn, "The worker's lease ended before it recorded an outcome.", seconds)
 
-        turn = self._record(turn, crashed)
+    def _crashed(self, turn: Turn, cause: str, seconds: float) -> None:
         count(Metric.WORKER_CRASHES)
-        return 0 if turn.status.final else min(2 ** (turn.failed_attempts - 1) - 1, 30)
-
-    def _record(self, turn: Turn, decide: Callable[[Turn], Turn]) -> Turn:
-        """Apply `decide`, unless the turn reached an outcome of its own in the meantime."""
-        in_progress = (Status.QUEUED, Status.RUNNING)
-        turn = self._book.change(
-            turn.turn_id, lambda t: decide(t) if t.status in in_progress else t
+        limit = self._limits.max_attempts
+        self._report(
+            self._book.apply(changes.crash, turn.turn_id, cause, seconds=seconds, limit=limit)
         )
+
+    def _report(self, turn: Turn) -> None:
         if turn.error:
             count(Metric.TURNS_FAILED)
             logger.error("Turn failed", code=turn.error.code)
-        return turn
 
     def _follow_up(self, delay: float = 0) -> None:
         _, turn = self._book.oldest_unfinished()
         if turn:
-            self._wake_up.send_at(_expiry(turn.pending) if turn.pending else time.time() + delay)
-
-
-def _expiry(pending: Pending) -> float:
-    return datetime.fromisoformat(pending.expires_at).timestamp()
-
-
-def _denied_if_overdue(turn: Turn) -> Turn:
-    if turn.pending and _expiry(turn.pending) <= time.time():
-        return turn.decided(turn.pending.tool_use_id, _UNANSWERED)
-    return turn
+            soonest = time.time() + delay if delay else 0
+            self._wake_up.send_at(max(changes.due(turn, 0), soonest))

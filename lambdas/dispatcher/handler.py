@@ -1,32 +1,65 @@
 """Entry point. One message at a time, from the turn queue, its dead letters or the timers."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
-from aws_lambda_powertools.utilities.data_classes import SQSEvent
+from aws_lambda_powertools.utilities.data_classes import SQSEvent, SQSRecord
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from lambdas.dispatcher.dispatch import Dispatcher
-from lambdas.runtime.settings import Dispatch
+from lambdas.runtime.settings import Dispatch, Queues
+from lambdas.runtime.stores import client
 from lambdas.runtime.telemetry import logger, metrics
 from lambdas.turns.wakeups import WakeUp
-from store_adapter import SessionNotFoundError
+from store_adapter import SessionNotFoundError, StoreUnavailableError, attempts
+
+OUTAGE_RETRY_SECONDS = 2
 
 
 @logger.inject_lambda_context(clear_state=True, log_event=False)
 @metrics.log_metrics
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
     for message in SQSEvent(event).records:
-        wake_up = WakeUp.model_validate_json(message.body)
-        logger.append_keys(function="dispatcher", session_id=wake_up.session_id)
-        if wake_up.not_before is not None:
-            wake_up.send_at(wake_up.not_before)
-            continue
+        until = time.time() + context.get_remaining_time_in_millis() / 1000
         try:
-            dispatcher = Dispatcher(wake_up)
-            if message.event_source_arn == Dispatch.read().dead_letter_queue_arn:
-                dispatcher.give_up()
-            else:
-                dispatcher.run(until=time.time() + context.get_remaining_time_in_millis() / 1000)
-        except SessionNotFoundError:
-            logger.info("The session is gone")
+            _through_outages(message, until)
+        except Exception:
+            _bring_back_soon(message)
+            raise
+
+
+def _through_outages(message: SQSRecord, until: float) -> None:
+    wake_up = WakeUp.model_validate_json(message.body)
+    logger.append_keys(function="dispatcher", session_id=wake_up.session_id)
+    try:
+        _handle(wake_up, message.event_source_arn, until)
+    except SessionNotFoundError:
+        logger.info("The session is gone")
+    except StoreUnavailableError as outage:
+        # A new wake-up has all its deliveries left, so an outage makes no dead letter.
+        logger.warning("Put off by an outage", cause=str(outage))
+        for _ in attempts(10):
+            with suppress(StoreUnavailableError):
+                return wake_up.send_at(time.time() + OUTAGE_RETRY_SECONDS)
+        raise
+
+
+def _handle(wake_up: WakeUp, source: str, until: float) -> None:
+    if wake_up.not_before is None:
+        dead = source == Dispatch.read().dead_letter_queue_arn
+        return Dispatcher(wake_up).give_up() if dead else Dispatcher(wake_up).run(until)
+    if wake_up.not_before > time.time() + 1:
+        return Dispatcher(wake_up).pass_on(wake_up.not_before)
+    return wake_up.send()
+
+
+def _bring_back_soon(message: SQSRecord) -> None:
+    """Otherwise it stays hidden for a whole invocation's time, with its session stuck behind it."""
+    account = Queues.read().queue_url.rpartition("/")[0]
+    deliveries = int(message.attributes.approximate_receive_count)
+    client("sqs").change_message_visibility(
+        QueueUrl=f"{account}/{message.event_source_arn.rpartition(':')[2]}",
+        ReceiptHandle=message.receipt_handle,
+        VisibilityTimeout=min(2 ** (deliveries - 1), 300),
+    )

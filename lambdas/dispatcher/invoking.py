@@ -1,7 +1,8 @@
 """One synchronous call to the worker, and what its reply says."""
 
 import json
-from dataclasses import dataclass
+import socket
+from enum import Enum, auto
 from functools import cache
 from typing import Any
 
@@ -11,47 +12,74 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from lambdas.runtime.settings import Dispatch, Limits
 from lambdas.turns.wakeups import Job
-from store_adapter.keys import encode
+from store_adapter import encode
 
-_NOT_NOW = {"TooManyRequestsException", "ResourceConflictException", "ResourceNotReadyException"}
-
-
-@dataclass(frozen=True)
-class Reply:
-    """With no `fault` and not `busy`, the worker recorded its own outcome."""
-
-    busy: bool = False
-    fault: str | None = None
-    worker_is_dead: bool = False
+_NOT_NOW = {
+    "CodeArtifactUserPendingException",
+    "ResourceConflictException",
+    "ResourceNotReadyException",
+    "TooManyRequestsException",
+}
+# An idle connection is dropped after 350 s, and the kernel's own first probe comes after 7,200.
+KEEP_ALIVE_SECONDS = 60
 
 
-def invoke(job: Job) -> Reply:
+class Fate(Enum):
+    DONE = auto()
+    """The worker recorded its own outcome."""
+    DIED = auto()
+    NOT_NOW = auto()
+    """It did not take the turn up, for a reason that passes."""
+    REFUSED = auto()
+    """It was not started, for a reason that needs mending."""
+    UNKNOWN = auto()
+    """The call broke off. A function goes on running when its caller's connection drops."""
+
+
+def invoke(job: Job) -> tuple[Fate, str]:
+    """What became of the invocation, and why."""
     try:
-        response = _lambda().invoke(
+        response = lambda_client().invoke(
             FunctionName=Dispatch.read().worker_function,
             TenantId=encode(job.tenant),
             Payload=job.model_dump_json(),
         )
         payload = json.load(response["Payload"])
-    except (BotoCoreError, ClientError) as error:
-        if isinstance(error, ClientError) and error.response["Error"]["Code"] in _NOT_NOW:
-            return Reply(busy=True)
-        return Reply(fault=f"The worker could not be invoked: {error}")
+    except (BotoCoreError, ClientError, ValueError) as error:
+        return fate_of(error), f"The worker could not be invoked: {error}"
     if "FunctionError" in response:
         cause = f"{payload.get('errorType', 'Error')}: {payload.get('errorMessage', '')}"
-        return Reply(fault=f"The worker stopped with {cause[:1000]}", worker_is_dead=True)
+        return Fate.DIED, f"The worker stopped with {cause[:1000]}"
     if payload["outcome"] == "fenced":
-        return Reply(fault="The worker lost its lease.")
-    return Reply(busy=payload["outcome"] == "busy")
+        return Fate.DIED, "The worker lost its lease."
+    if payload["outcome"] == "busy":
+        return Fate.NOT_NOW, "The worker found the session or its directory in use."
+    return Fate.DONE, ""
+
+
+def fate_of(error: Exception) -> Fate:
+    if not isinstance(error, ClientError):
+        return Fate.UNKNOWN
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    if status == 429 or error.response["Error"]["Code"] in _NOT_NOW:
+        return Fate.NOT_NOW
+    return Fate.UNKNOWN if status >= 500 else Fate.REFUSED
 
 
 @cache
-def _lambda() -> Any:
-    # By default boto3 hangs up after 60 s and invokes again; an idle connection drops after 350 s.
+def lambda_client() -> Any:
+    # By default boto3 hangs up after 60 s, and invokes again.
     config = Config(
         read_timeout=Limits.read().worker_timeout_seconds + 20,
         connect_timeout=5,
         retries={"total_max_attempts": 1},
         tcp_keepalive=True,
     )
-    return boto3.client("lambda", config=config)
+    client: Any = boto3.client("lambda", config=config)
+    # botocore has no setting for these. Its connection pools share this list.
+    client._endpoint.http_session._socket_options.extend(
+        (socket.IPPROTO_TCP, getattr(socket, name), KEEP_ALIVE_SECONDS)
+        for name in ("TCP_KEEPIDLE", "TCP_KEEPINTVL")
+        if hasattr(socket, name)
+    )
+    return client

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from lambdas.runtime.settings import TENANT_TAG, Dispatch
 from lambdas.runtime.stores import Credentials, client
-from store_adapter.keys import encode
+from store_adapter import encode, explained
 
 # A chained role lasts an hour at most. Reusing it for 20 minutes leaves 40 for an invocation.
 _LIFETIME = 3600
@@ -13,7 +13,8 @@ _REUSE = 1200
 
 
 def credentials_for(tenant: str) -> Credentials:
-    return _assume(encode(tenant), int(time.time() // _REUSE))
+    with explained("sts:AssumeRole of the tenant role"):
+        return _assume(encode(tenant), int(time.time() // _REUSE))
 
 
 @lru_cache(maxsize=256)

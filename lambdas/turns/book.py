@@ -1,206 +1,230 @@
-"""A session's turns and events: the records, not the queue, hold order and truth."""
+"""The one loop that commits a change. The records hold order and truth."""
 
-import re
 import secrets
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from lambdas.turns.models import Event, EventType, Ledger, Prompt, Turn, timestamp
-from lambdas.turns.states import Status
+from lambdas.turns import changes, layout
+from lambdas.turns.layout import LEDGER, Move, turn_name
+from lambdas.turns.line import Happening, Line, RefusedError
+from lambdas.turns.models import Ledger, Prompt, Turn, WhenBusy
+from lambdas.turns.reader import TurnReader
 from store_adapter import (
-    CorruptSessionError,
+    Change,
     Put,
     Record,
     RecordConflictError,
     Records,
     StoreUnavailableError,
     attempts,
-    settled,
 )
-from store_adapter.keys import encode
 
+__all__ = ["EVENTS_PER_COMMIT", "Companion", "Happening", "TurnBook"]
+
+P = ParamSpec("P")
 T = TypeVar("T")
 
-TURN_ID = r"([0-9]{6})-[0-9a-f]{12}"
+Companion = Callable[[Ledger, Sequence[Move]], Sequence[dict[str, Any]]]
+"""Gives DynamoDB actions, on items outside the session, that land with a change or not at all."""
+
 EVENTS_PER_COMMIT = 90
-LEDGER = "ledger"
 
 
-class Happening(NamedTuple):
-    """An event that has no number yet."""
-
-    type: EventType
-    data: dict[str, Any]
-
-
-class QueueFullError(Exception):
-    pass
+class _Seen(NamedTuple):
+    line: Line
+    revisions: dict[str, str]
+    guessed: bool = False
+    """It is remembered from earlier, not just read."""
 
 
-class KeyReusedError(Exception):
-    pass
-
-
-def new_ledger(workspace_id: str, origin: str | None = None) -> Ledger:
-    return Ledger(workspace_id=workspace_id, created_at=timestamp(), origin=origin)
-
-
-def accepting(
-    ledger: Ledger, prompt: Prompt, correlation_id: str
-) -> tuple[Ledger, Turn, list[Put]]:
-    """Add a turn to the end of the line: the new ledger, the turn, and the records to write."""
-    turn = Turn(
-        turn_id=f"{ledger.turns + 1:06d}-{secrets.token_hex(6)}",
-        status=Status.QUEUED,
-        created_at=timestamp(),
-        events_after=ledger.events,
-        correlation_id=correlation_id,
-    )
-    ledger = ledger.but(turns=ledger.turns + 1, unfinished=[*ledger.unfinished, turn.turn_id])
-    ledger, events = _numbering(ledger, turn.turn_id, [_announcement(turn)])
-    record = Put(_turn_name(turn.turn_id), turn.model_dump(), expect=None)
-    return ledger, turn, [record, Put(f"prompt/{turn.turn_id}", prompt), *events]
-
-
-class TurnBook:
-    def __init__(self, records: Records) -> None:
-        self.records = records
+class TurnBook(TurnReader):
+    def __init__(
+        self,
+        records: Records,
+        *,
+        companion: Companion = lambda _ledger, _moves: (),
+        wake: Callable[[], None] = lambda: None,
+    ) -> None:
+        super().__init__(records)
+        self._companion = companion
+        self._wake = wake
         self._lock = threading.Lock()
-        self._written: tuple[Ledger, str | None] | None = None
+        self._seen: _Seen | None = None
 
-    def ledger(self) -> Ledger:
-        return self._read_ledger()[0]
+    @property
+    def user(self) -> str | None:
+        """The session's user, which never changes."""
+        return (self._seen.line.ledger if self._seen else self.ledger()).user
 
-    def turn(self, turn_id: str) -> Turn | None:
-        record = self.records.get(_turn_name(turn_id)) if re.fullmatch(TURN_ID, turn_id) else None
-        return Turn(**record.value) if record and record.value["turn_id"] == turn_id else None
-
-    def turns(self, after: str | None, page_size: int) -> Iterator[Turn]:
-        found = self.records.scan("turn/", after=after and _turn_name(after), page_size=page_size)
-        return (Turn(**record.value) for record in found)
-
-    def oldest_unfinished(self) -> tuple[Ledger, Turn | None]:
-        ledger = self.ledger()
-        if not ledger.unfinished:
-            return ledger, None
-        return ledger, Turn(**self._required(_turn_name(ledger.unfinished[0])).value)
+    def oldest_unfinished(self, hint: str | None = None) -> tuple[Ledger, Turn | None]:
+        """With the right `hint` of its id, this is one request."""
+        seen = self._read([hint] if hint else [])
+        first = seen.line.ledger.unfinished[:1]
+        if first and first[0] not in seen.line.turns:
+            seen = self._including(seen, first)
+        self._seen = seen
+        return seen.line.ledger, seen.line.turns[first[0]] if first else None
 
     def prompt(self, turn_id: str) -> Prompt:
-        prompt: Prompt = self._required(f"prompt/{turn_id}").value
+        known = self._seen.line.turns.get(turn_id) if self._seen else None
+        turn = known or Turn(**self._required(turn_name(turn_id)).value)
+        if turn.inline_prompt:
+            return str(turn.prompt)
+        prompt: Prompt = self._required(layout.prompt_name(turn_id)).value
         return prompt
 
-    def events(self, after: int, page_size: int) -> Iterator[Event]:
-        found = self.records.scan("event/", after=_event_name(after), page_size=page_size)
-        for expected, record in enumerate(found, start=after + 1):
-            if record.name != _event_name(expected):
-                return  # a query can see part of a transaction; the next one sees the rest
-            yield Event(**record.value)
-
     def accept(
-        self, prompt: Prompt, correlation_id: str, *, limit: int, key: str | None, digest: str
+        self,
+        prompt: Prompt,
+        correlation_id: str,
+        *,
+        limit: int,
+        key: str | None,
+        digest: str,
+        when_busy: WhenBusy = "queue",
     ) -> tuple[Turn, bool]:
         """Queue a turn, once for each `key`. Returns it, and whether it is new."""
+        suffix = secrets.token_hex(6)
 
-        def attempt() -> tuple[Turn, bool]:
-            ledger, revision = self._read_ledger()
-            if key and (seen := self.records.get(f"key/{encode(key)}")):
-                if seen.value["digest"] != digest:
-                    raise KeyReusedError
-                return Turn(**self._required(_turn_name(seen.value["turn_id"])).value), False
-            if len(ledger.unfinished) >= limit:
-                raise QueueFullError
-            ledger, turn, puts = accepting(ledger, prompt, correlation_id)
+        def attempt(seen: _Seen) -> tuple[Turn, bool] | None:
+            # The key is read after the ledger, so no repeat can interrupt its own turn.
+            if key and (receipt := self.records.get(layout.key_name(key))):
+                if receipt.value["digest"] != digest:
+                    detail = "This Idempotency-Key was already used for a different request."
+                    raise RefusedError("idempotency_key_reused", detail)
+                self._wake()  # the first request may have died before it could
+                return self._turn_of(self._required(turn_name(receipt.value["turn_id"]))), False
+            ledger = seen.line.ledger
+            victims = [each for each in ledger.unfinished if each not in cancelled]
+            if when_busy == "interrupt" and victims:
+                for turn_id in reversed(victims):  # newest first, so that none gets to start
+                    self._apply(changes.cancel, turn_id)
+                    cancelled.add(turn_id)
+                return None
+            # The turn that is being cancelled makes room, though it has yet to leave.
+            room = limit + (when_busy == "interrupt") * len(ledger.unfinished)
+            line = changes.accept(
+                seen.line, suffix, prompt, correlation_id, limit=room, when_busy=when_busy
+            )
+            turn = line.turns[line.ledger.unfinished[-1]]
+            also = layout.prompt_writes(turn, prompt)
             if key:
-                receipt = {"turn_id": turn.turn_id, "digest": digest}
-                puts.append(Put(f"key/{encode(key)}", receipt, expect=None))
-            self._commit(ledger, revision, puts)
+                given = {"turn_id": turn.turn_id, "digest": digest}
+                also.append(Put(layout.key_name(key), given, expect=None))
+            self._commit(seen, line, also)
             return turn, True
 
-        return self._until_committed(attempt)
+        cancelled: set[str] = set()
+        with self._lock:
+            return self._until_committed(attempt, [])
+
+    def apply(
+        self,
+        change: Callable[Concatenate[Line, Turn, P], Line],
+        turn_id: str,
+        *arguments: P.args,
+        **options: P.kwargs,
+    ) -> Turn:
+        """Commit a change from `changes`, and return what it made of the turn."""
+        return self.apply_with((), change, turn_id, *arguments, **options)
+
+    def apply_with(
+        self,
+        also: Sequence[Change],
+        change: Callable[Concatenate[Line, Turn, P], Line],
+        turn_id: str,
+        *arguments: P.args,
+        **options: P.kwargs,
+    ) -> Turn:
+        """`apply`, with more writes to the session's records in the same transaction."""
+        with self._lock:
+            return self._apply(
+                lambda line, turn: change(line, turn, *arguments, **options), turn_id, also
+            )
 
     def change(self, turn_id: str, decide: Callable[[Turn], Turn]) -> Turn:
-        """Replace a turn with what `decide` makes of it. `decide` runs again after a lost race."""
-
-        def attempt() -> Turn:
-            ledger, revision = self._read_ledger()
-            record = self._required(_turn_name(turn_id))
-            before = Turn(**record.value)
-            after = decide(before)
-            if after == before:
-                return before
-            ledger = ledger.but(
-                unfinished=[t for t in ledger.unfinished if t != turn_id or not after.status.final],
-                cost_usd=round(ledger.cost_usd + after.cost_usd - before.cost_usd, 9),
-                active_seconds=ledger.active_seconds + after.active_seconds - before.active_seconds,
-            )
-            news = [_announcement(after)] if after.status != before.status else []
-            ledger, events = _numbering(ledger, turn_id, news)
-            put = Put(record.name, after.model_dump(), expect=record.revision)
-            self._commit(ledger, revision, [put, *events])
-            return after
-
-        return self._until_committed(attempt)
-
-    def publish(self, turn_id: str, happenings: Sequence[Happening]) -> None:
-        """Add up to `EVENTS_PER_COMMIT` events. With no other writer, this is one request."""
-
-        def attempt() -> None:
-            ledger, revision = self._written or self._read_ledger()
-            ledger, events = _numbering(ledger, turn_id, happenings)
-            self._commit(ledger, revision, events)
-
-        self._until_committed(attempt)
-
-    def _read_ledger(self) -> tuple[Ledger, str | None]:
-        if record := self.records.get(LEDGER):
-            return Ledger(**record.value), record.revision
-        # The session was written with the plain store, and has had no turn yet.
-        return new_ledger(self.records.generation), None
-
-    def _commit(self, ledger: Ledger, revision: str | None, puts: list[Put]) -> None:
-        self._written = None
-        self._written = (
-            ledger,
-            self.records.commit(Put(LEDGER, ledger.model_dump(), revision), *puts),
+        return self.apply(
+            lambda line, turn: line.noting(tail=line.ledger.tail or []).put(decide(turn)), turn_id
         )
 
-    def _until_committed(self, attempt: Callable[[], T]) -> T:
+    def publish(self, turn_id: str, happenings: Sequence[Happening]) -> None:
+        """Add events to an unfinished turn. With no other writer, this is one request."""
+        name = secrets.token_hex(3)
+
+        def attempt(seen: _Seen) -> bool | None:
+            ledger = seen.line.ledger
+            if ledger.published == name or turn_id not in ledger.unfinished:
+                return None if seen.guessed else True
+            self._commit(seen, seen.line.tell(turn_id, *happenings).noting(published=name))
+            return True
+
         with self._lock:
-            for _ in attempts(15):
-                with suppress(RecordConflictError):
-                    return attempt()
+            self._until_committed(attempt, [])
+
+    def planned(self, change: Callable[[Line, Turn], Line], turns: Sequence[Turn]) -> list[Change]:
+        """The writes of a change to the first of `turns`, for a transaction that is not ours."""
+        seen = self._read([turn.turn_id for turn in turns])
+        line = change(seen.line, seen.line.turns[turns[0].turn_id])
+        _, live, others = layout.writes(seen.line, line, seen.revisions)
+        return [live, *others]
+
+    def _apply(
+        self, change: Callable[[Line, Turn], Line], turn_id: str, also: Sequence[Change] = ()
+    ) -> Turn:
+        def attempt(seen: _Seen) -> Turn | None:
+            line = change(seen.line, seen.line.turns[turn_id])
+            if replace(line, wake=False) != seen.line:
+                self._commit(seen, line, also)
+            elif seen.guessed:
+                return None
+            elif line.wake:
+                self._wake()
+            return line.turns[turn_id]
+
+        return self._until_committed(attempt, [turn_id])
+
+    def _until_committed(self, attempt: Callable[[_Seen], T | None], turn_ids: list[str]) -> T:
+        """The first try builds on what this book last saw: a write will show if that was wrong.
+
+        An `attempt` that wrote nothing has no such proof, and answers None to get a fresh reading.
+        """
+        for _ in attempts(15):
+            known = self._seen
+            if known and {*turn_ids, *known.line.ledger.steering} <= known.line.turns.keys():
+                seen = _Seen(replace(known.line, now=time.time()), known.revisions, guessed=True)
+            else:
+                seen = self._read(turn_ids)
+            with suppress(RecordConflictError, *[RefusedError] * seen.guessed):
+                if (outcome := attempt(seen)) is not None:
+                    return outcome
+            self._seen = None
         raise StoreUnavailableError("Too many requests are changing this session. Try again.")
 
-    def _required(self, name: str) -> Record:
-        def read() -> Record:
-            if record := self.records.get(name):
-                return record
-            self.records.verify()
-            raise CorruptSessionError(f"The session's record {name} is missing")
+    def _commit(self, seen: _Seen, line: Line, also: Sequence[Change] = ()) -> None:
+        ledger, live, others = layout.writes(seen.line, line, seen.revisions)
+        moves = layout.moves(seen.line, line)
+        beside = self._companion(ledger, moves) if moves else ()
+        revision = self.records.amend(live, *others, *also, also=beside)
+        written = dict.fromkeys([LEDGER, *(turn_name(it.after.turn_id) for it in moves)], revision)
+        self._seen = _Seen(Line(ledger, line.turns, line.now), seen.revisions | written)
+        if line.wake:
+            self._wake()
 
-        return settled(read)
+    def _read(self, turn_ids: Sequence[str]) -> _Seen:
+        found = self.records.get_many([LEDGER, *map(turn_name, turn_ids)])
+        ledger = self._ledger_of(live := found.get(LEDGER))
+        seen = _Seen(Line(ledger, {}, time.time()), {LEDGER: live.revision} if live else {})
+        return self._including(seen, [*turn_ids, *ledger.steering], found)
 
-
-def _announcement(turn: Turn) -> Happening:
-    return Happening("turn", turn.model_dump(include={"status", "error", "pending", "cost_usd"}))
-
-
-def _numbering(
-    ledger: Ledger, turn_id: str, happenings: Sequence[Happening]
-) -> tuple[Ledger, list[Put]]:
-    events = [
-        Event(id=number, type=kind, turn_id=turn_id, created_at=timestamp(), data=data)
-        for number, (kind, data) in enumerate(happenings, start=ledger.events + 1)
-    ]
-    puts = [Put(_event_name(event.id), dict(event), expect=None) for event in events]
-    return ledger.but(events=ledger.events + len(events)), puts
-
-
-def _turn_name(turn_id: str) -> str:
-    return f"turn/{turn_id.partition('-')[0]}"
-
-
-def _event_name(number: int) -> str:
-    return f"event/{number:012d}"
+    def _including(
+        self, seen: _Seen, turn_ids: Iterable[str], found: dict[str, Record] | None = None
+    ) -> _Seen:
+        names = {turn_id: turn_name(turn_id) for turn_id in turn_ids}
+        records = {it: (found or {}).get(n) or self._required(n) for it, n in names.items()}
+        turns = {**seen.line.turns, **{it: self._turn_of(r) for it, r in records.items()}}
+        revisions = {record.name: record.revision for record in records.values()}
+        return _Seen(replace(seen.line, turns=turns), seen.revisions | revisions)

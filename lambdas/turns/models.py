@@ -1,4 +1,8 @@
-"""The records that a session holds beside its transcript. These are stored: only add fields."""
+"""The records that a session holds beside its transcript.
+
+These are stored, without the fields that have their defaults. So only add fields, and never
+change a default. Whoever rewrites a record keeps the fields that it does not know.
+"""
 
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
@@ -8,11 +12,16 @@ from pydantic import BaseModel, ConfigDict
 from lambdas.turns.states import NEXT, Status
 
 QUESTION_TOOL = "AskUserQuestion"
+CLIENT_SERVER = "client"
+"""The model sees a client tool as `mcp__client__<name>`."""
 
 Prompt = str | list[dict[str, Any]]
 EventType = Literal[
     "turn", "text_delta", "message", "tool_call", "tool_result", "compaction", "resumed"
 ]
+WhenBusy = Literal["queue", "reject", "interrupt", "steer"]
+Row = list[Any]
+"""A stored event: its type, turn, time and data. Its id follows from its place."""
 
 
 def timestamp(epoch_seconds: float | None = None) -> str:
@@ -22,6 +31,21 @@ def timestamp(epoch_seconds: float | None = None) -> str:
     return when.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def epoch(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()
+
+
+def text_of(prompt: Prompt) -> str:
+    """A prompt as a chat would show it. Media are named, not repeated."""
+
+    def shown(block: dict[str, Any]) -> str:
+        if block["type"] == "text":
+            return str(block["text"])
+        return f"[{block['type']}: {block.get('title') or block['source']['media_type']}]"
+
+    return prompt if isinstance(prompt, str) else "\n\n".join(map(shown, prompt))
+
+
 class Model(BaseModel):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -29,7 +53,14 @@ class Model(BaseModel):
         return self.model_copy(update=changes)
 
 
-class Usage(Model):
+class Stored(Model):
+    model_config = ConfigDict(extra="allow")
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+
+class Usage(Stored):
     """Tokens, subagents included."""
 
     input_tokens: int = 0
@@ -38,29 +69,56 @@ class Usage(Model):
     cache_creation_input_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(**{name: value + getattr(other, name) for name, value in self})
+        return self.but(**{n: getattr(self, n) + getattr(other, n) for n in Usage.model_fields})
 
 
-class Failure(Model):
-    """Why a turn failed. `code` is for programs, `message` for people."""
+class Failure(Stored):
+    """Why a turn failed, or what it warns of. `code` is for programs, `message` for people."""
 
     code: str
     message: str
 
 
-class Pending(Model):
+class Pending(Stored):
     """The tool call that a turn is waiting on. It is denied at `expires_at`."""
 
     tool_use_id: str
     tool_name: str
     input: dict[str, Any]
     expires_at: str
+    kind: Literal["approval", "question", "client_tool"] = "approval"
+    approvers: Literal["anyone", "operator"] = "anyone"
+
+    def model_post_init(self, _context: object) -> None:
+        if self.tool_name == QUESTION_TOOL:  # format 1 has no `kind`
+            self.__dict__["kind"] = "question"
 
 
-class Decision(Model):
+class Decision(Stored):
+    """The answer to a pending call, as the worker needs it."""
+
     allow: bool
     reason: str | None = None
     answers: dict[str, str] | None = None
+    input: dict[str, Any] | None = None
+    """Replaces the call's own."""
+    content: Prompt | None = None
+    """A client tool's result, until the transcript has it."""
+    is_error: bool = False
+    digest: str | None = None
+    """Of a client tool's result: tells a repeat from another result."""
+
+
+class Approval(Stored):
+    """Who decided what. `input` is what was allowed to run, or denied. A timeout has no `by`."""
+
+    tool_use_id: str
+    tool_name: str
+    input: dict[str, Any]
+    decision: Literal["allow", "deny"]
+    reason: str | None
+    by: str | None
+    at: str
 
 
 class TurnView(Model):
@@ -70,13 +128,20 @@ class TurnView(Model):
     status: Status
     created_at: str
     events_after: int
+    prompt: str | None = None
     started_at: str | None = None
     finished_at: str | None = None
+    last_event_id: int | None = None
+    delayed_until: str | None = None
     cancel_requested: bool = False
     result: str | None = None
     structured_output: Any = None
     error: Failure | None = None
+    warnings: list[Failure] = []
     pending: Pending | None = None
+    approvals: list[Approval] = []
+    joined: str | None = None
+    rewound: bool = False
     cost_usd: float = 0
     usage: Usage = Usage()
     active_seconds: float = 0
@@ -84,22 +149,43 @@ class TurnView(Model):
     failed_attempts: int = 0
 
 
-class Turn(TurnView):
+class Turn(TurnView, Stored):
     """What callers see of a turn, and the bookkeeping that they do not."""
 
     correlation_id: str
+    inline_prompt: bool = False
+    """`prompt` is all of it. Otherwise a record of its own has the blocks."""
+    steering: bool = False
+    """It is offered to the turn in front, which may take it in at a tool boundary."""
+    history_length: int | None = None
+    """The transcript's length just before the turn: where a rewind cuts."""
+    input_schema: dict[str, Any] | None = None
+    """Of the pending call's tool, where that is known."""
     decisions: dict[str, Decision] = {}
     released_calls: list[str] = []
     """Deferred calls that have been let through. None is let through twice."""
+    working_since: float | None = None
+    """Set while an invocation has yet to say how it ended."""
+    stalled_since: float | None = None
+    """Set while no worker can be started for it."""
+    doomed: Failure | None = None
+    """It has crashed too often. One more invocation counts what it spent, and fails it so."""
 
-    def to(self, status: Status, **changes: Any) -> Self:
+    @property
+    def number(self) -> int:
+        return int(self.turn_id.partition("-")[0])
+
+    def view(self) -> TurnView:
+        return TurnView(**{name: getattr(self, name) for name in TurnView.model_fields})
+
+    def to(self, status: Status, now: float | None = None, **changes: Any) -> Self:
         if status not in NEXT[self.status]:
             raise ValueError(f"A turn cannot go from {self.status} to {status}.")
         if status is Status.RUNNING:
-            changes["started_at"] = self.started_at or timestamp()
+            changes["started_at"] = self.started_at or timestamp(now)
         if status.final:
-            changes["finished_at"] = timestamp()
-        return self.but(**{"status": status, "pending": None, **changes})
+            changes |= {"finished_at": timestamp(now), "steering": False, "delayed_until": None}
+        return self.but(**{"status": status, "pending": None, "input_schema": None, **changes})
 
     def failed(self, code: str, message: str) -> Self:
         return self.to(Status.FAILED, error=Failure(code=code, message=message))
@@ -111,23 +197,56 @@ class Turn(TurnView):
             return turn
         return turn.failed(code, f"Gave up after {turn.failed_attempts} attempts. {reason}")
 
-    def decided(self, tool_use_id: str, decision: Decision) -> Self:
-        return self.to(Status.RUNNING, decisions={**self.decisions, tool_use_id: decision})
 
+class Ledger(Stored):
+    """A session's one live record. Every change to a turn or the event log is conditional on it.
 
-class Ledger(Model):
-    """One for each session. Every change to a turn or the event log is conditional on it."""
+    It says enough that a follower, and a worker that watches for a cancel, read nothing else.
+    """
 
     workspace_id: str
     """Names the workspace's directory. Forks share it, because transcripts record paths."""
     created_at: str
     origin: str | None = None
     """A digest of the request that created the session."""
+    agent: str | None = None
+    user: str | None = None
+    """Copies of the profile's, which never change, for what is counted with each turn."""
     turns: int = 0
     events: int = 0
     unfinished: list[str] = []
+    waiting: str | None = None
+    cancelling: str | None = None
+    steering: list[str] = []
+    remembered: list[str] = []
+    """Tools that a person allowed for the rest of the session."""
     cost_usd: float = 0
     active_seconds: float = 0
+    tail: list[Row] | None = None
+    """The newest events. None in format 1, where each event is a record."""
+    published: str | None = None
+    """Names the worker's latest events, so that after a lost reply it knows if they landed."""
+
+    @property
+    def idle(self) -> bool:
+        """Nothing will happen until a caller acts or an approval times out."""
+        return not self.unfinished or self.waiting is not None
+
+
+class Profile(Stored):
+    """Whom a session is for. One with no `agent` runs the definition's first."""
+
+    agent: str | None = None
+    user: str | None = None
+    metadata: dict[str, Any] = {}
+
+
+class ClientTool(Stored):
+    """A tool that the caller runs."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
 
 
 class Event(Model):

@@ -22,7 +22,8 @@ class Status(StrEnum):
 
 
 NEXT: dict[Status, set[Status]] = {
-    Status.QUEUED: {Status.RUNNING, Status.CANCELLED, Status.FAILED},
+    # A steering turn completes with the one that it joined, without running itself.
+    Status.QUEUED: {Status.RUNNING, Status.COMPLETED, Status.CANCELLED, Status.FAILED},
     Status.RUNNING: {Status.WAITING, Status.COMPLETED, Status.FAILED, Status.CANCELLED},
     # An answer, a cancel and a timeout all go through a worker, which closes the pending call.
     Status.WAITING: {Status.RUNNING},

@@ -20,13 +20,12 @@ class WakeUp(Model):
     """Set while the wake-up is on the timer queue."""
 
     def send(self) -> None:
-        with explained("sqs:SendMessage to the turn queue"):
-            client("sqs").send_message(
-                QueueUrl=Queues.read().queue_url,
-                MessageBody=self.but(not_before=None).model_dump_json(),
-                MessageGroupId=f"{encode(self.tenant)}/{self.session_id}",
-                MessageDeduplicationId=str(uuid.uuid4()),
-            )
+        _send(
+            QueueUrl=Queues.read().queue_url,
+            MessageBody=self.but(not_before=None).model_dump_json(),
+            MessageGroupId=f"{encode(self.tenant)}/{self.session_id}",
+            MessageDeduplicationId=str(uuid.uuid4()),
+        )
 
     def send_at(self, when: float) -> None:
         """A FIFO queue cannot delay one message, so this goes by way of a standard queue."""
@@ -34,12 +33,16 @@ class WakeUp(Model):
         if delay <= 0:
             self.send()
             return
-        with explained("sqs:SendMessage to the timer queue"):
-            client("sqs").send_message(
-                QueueUrl=Queues.read().timer_queue_url,
-                MessageBody=self.but(not_before=when).model_dump_json(),
-                DelaySeconds=delay,
-            )
+        _send(
+            QueueUrl=Queues.read().timer_queue_url,
+            MessageBody=self.but(not_before=when).model_dump_json(),
+            DelaySeconds=delay,
+        )
+
+
+def _send(**message: object) -> None:
+    with explained("sqs:SendMessage of a wake-up"):
+        client("sqs").send_message(**message)
 
 
 class Job(Model):
@@ -52,3 +55,5 @@ class Job(Model):
     lease_token: str
     deadline: float
     credentials: Credentials
+    format: int = 1
+    """The newest that the dispatcher can read. During a deploy, that may be the older one."""

@@ -140,7 +140,7 @@ class Append:
         if not selection.replaces:
             return fold(view.summary, selection.entries)
         # A changed copy rewrites the past, which a running fold cannot undo.
-        return fold({}, merge(reading.entries_of(self._backend, view) + selection.entries))
+        return fold({}, merge(reading.log_of(self._backend, view) + selection.entries))
 
     def _seal_summary(self, view: View, summary: dict[str, Any]) -> Sealed:
         if view.sealed_summary is not None and summary == view.summary:

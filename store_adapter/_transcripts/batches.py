@@ -16,7 +16,8 @@ from ..errors import InvalidInputError
 from ..keys import random_id
 
 Entry = dict[str, Any]
-LABELS = {"custom-title": "customTitle", "tag": "tag"}
+_LABELLED = {"title": ("custom-title", "customTitle"), "tag": ("tag", "tag")}
+LABELS = dict(_LABELLED.values())
 """The type of each entry that labels a session, and its field."""
 Digests = dict[str, str]
 """For each uuid's digest, the digest of the latest content stored under it."""
@@ -78,6 +79,12 @@ class Batch:
         return Selection(entries, lines, digests, replaces)
 
 
+def label_entry(label: str, value: str) -> Entry:
+    """The entry that sets a session's "title" or "tag", as the SDK writes it."""
+    kind, name = _LABELLED[label]
+    return {"type": kind, name: value}
+
+
 def uuid_of(entry: Entry) -> str | None:
     uuid = entry.get("uuid")
     return uuid if isinstance(uuid, str) and uuid else None
@@ -87,6 +94,18 @@ def merge(log: Iterable[Entry]) -> list[Entry]:
     """The transcript that a log stands for: each uuid's last content, at its first position."""
     merged = {uuid_of(entry) or position: entry for position, entry in enumerate(log)}
     return list(merged.values())
+
+
+def until(log: Iterable[Entry], length: int) -> list[Entry]:
+    """The log as it was before its transcript grew past `length`, without later changed copies."""
+    kept: list[Entry] = []
+    seen: set[str | int] = set()
+    for position, entry in enumerate(log):
+        seen.add(uuid_of(entry) or position)
+        if len(seen) > length:
+            break
+        kept.append(entry)
+    return kept
 
 
 def _digest(*parts: bytes) -> str:

@@ -12,7 +12,7 @@ from .._sessions.heads import Fence, Head
 from ..keys import Generation, chunk_sort_key, random_id
 from . import reading
 from .appending import fold, payload
-from .batches import LABELS, Batch, Entry
+from .batches import LABELS, Batch, Entry, merge, until
 from .views import View
 
 _MAX_ACTIONS = 100
@@ -77,15 +77,16 @@ def _subpath_actions(backend: Backend, head: Head, subpath: str, length: int) ->
 
 def _read(backend: Backend, head: Head, subpath: str | None) -> tuple[View, list[Entry]]:
     view, chunks = reading.catch_up(backend, head, subpath, None)
-    return view, reading.entries_of(backend, view, chunks)
+    return view, reading.log_of(backend, view, chunks)
 
 
 def _chunk(
-    backend: Backend, view: View, entries: list[Entry], length: int
+    backend: Backend, view: View, log: list[Entry], length: int
 ) -> tuple[Action, list[Entry]]:
     """The chunk that cuts, and what is left. A title or a tag is no part of what was said."""
-    labels = {e["type"]: e for e in entries[length:] if str(e.get("type")) in LABELS}
-    kept = [*entries[:length], *labels.values()]
+    earlier = until(log, length)
+    labels = {e["type"]: e for e in log[len(earlier) :] if str(e.get("type")) in LABELS}
+    kept = merge([*earlier, *labels.values()])
     carried = Batch(list(labels.values())).select({})
     digests = {name: it for entry in kept for name, it in Batch([entry]).select({}).digests.items()}
     chunk: Item = {

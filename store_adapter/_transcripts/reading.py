@@ -19,7 +19,7 @@ from ..keys import (
     encode,
     random_id,
 )
-from .batches import Digests, Entry, merge
+from .batches import Digests, Entry, until
 from .views import Chunk, View
 
 
@@ -63,8 +63,8 @@ def read_chunks(backend: Backend, view: View, start: int, stop: int) -> list[Ite
     return chunks[: stop - start]
 
 
-def entries_of(backend: Backend, view: View, fetched: Sequence[Item] = ()) -> list[Entry]:
-    """The whole transcript. `fetched` are its last chunks, if they have just been read."""
+def log_of(backend: Backend, view: View, fetched: Sequence[Item] = ()) -> list[Entry]:
+    """All that was appended and not cut. `fetched` are the last chunks, if they were just read."""
 
     def opened(item: Item) -> Chunk:
         keep = attribute(item, "keep", int) if "keep" in item else None
@@ -83,10 +83,10 @@ def entries_of(backend: Backend, view: View, fetched: Sequence[Item] = ()) -> li
         if not isinstance(entries, list) or not all(isinstance(each, dict) for each in entries):
             raise CorruptSessionError(f"Chunk {label(chunk.key)} does not hold a list of entries")
         if chunk.keep is not None:
-            log = merge(log)[: chunk.keep]
+            log = until(log, chunk.keep)
         log += entries
     view.remember(*new)
-    return merge(log)
+    return log
 
 
 def catch_up(

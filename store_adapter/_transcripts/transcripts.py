@@ -10,7 +10,7 @@ from .._sessions.heads import Fence, Head
 from ..keys import Address
 from . import cutting, reading
 from .appending import Append
-from .batches import Batch, Entry
+from .batches import Batch, Entry, merge, until
 from .views import Cache, Transcript
 
 T = TypeVar("T")
@@ -27,16 +27,18 @@ class Transcripts:
             view = Append(self.backend, transcript, batch, fence).run(self.views.get(transcript))
             self.views.keep(transcript, view)
 
-    def load(self, transcript: Transcript, head: Head | None = None) -> list[Entry] | None:
+    def load(
+        self, transcript: Transcript, head: Head | None = None, length: int | None = None
+    ) -> list[Entry] | None:
         """Pass `head` if it was just read, to save a request."""
 
         def read(head: Head) -> list[Entry]:
             with self.views.lock(transcript.address):
                 known = self.views.get(transcript)
                 view, missed = reading.catch_up(self.backend, head, transcript.subpath, known)
-                entries = reading.entries_of(self.backend, view, missed)
+                log = reading.log_of(self.backend, view, missed)
                 self.views.keep(transcript, view)
-            return entries
+            return merge(log if length is None else until(log, length))
 
         return self._from_head(transcript.address, head, read) or None
 

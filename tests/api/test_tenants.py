@@ -13,13 +13,15 @@ from tests.kit.rig import eventually
 BODIES = {
     "post_turn": {"prompt": "hi"},
     "answer_turn": {"tool_use_id": "x", "decision": "allow"},
+    "post_result": {"tool_use_id": "x", "content": ""},
+    "rewind_session": {"turn_id": "x"},
     "label_session": {"title": "mine now"},
 }
 ROUTES = [
     (method.upper(), path.removeprefix("/v1"), BODIES.get(operation["operationId"]))
     for path, operations in json.loads(document())["paths"].items()
     for method, operation in operations.items()
-    if "{session_id}" in path
+    if "{session_id}" in path and operation["operationId"] != "stream_turn"
 ]
 
 
@@ -29,7 +31,7 @@ def test_every_route_answers_404_for_another_tenants_session(rig):
     [subagent] = session.subagents()
     ids = {"turn_id": turn.turn_id, "agent_id": subagent.agent_id, "path": "file"}
     before = session.info()
-    assert len(ROUTES) == 19
+    assert len(ROUTES) == 21
     for tenant in ("acme2", "acm", "ACME", "acme/", "acme/baton", "*", None):
         headers = {"X-Tenant-Id": tenant} if tenant else {}
         for method, path, body in ROUTES:

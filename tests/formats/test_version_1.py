@@ -50,7 +50,7 @@ async def test_turns_events_and_files_open(store):
         assert (ledger.cost_usd, turn.pending.input) == (0.5, {"command": "ls"})
         assert book.prompt(turn.turn_id) == "Où?"
         assert book.accept("Où?", "again", limit=5, key="once", digest="d") == (turn, False)
-        assert [e.data["status"] for e in book.events(0, 10)] == ["queued", "running", "waiting"]
+        assert [e.data["status"] for e in book.events(0)] == ["queued", "running", "waiting"]
         found = {it.file.path: (files.read(it), it.file.executable) for it in files.scan()}
         assert found == {"run.sh": (b"inline", True), "é/big": (b"attached", False)}
 

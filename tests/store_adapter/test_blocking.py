@@ -66,7 +66,8 @@ def test_a_group_loses_a_session_that_leaves_or_is_deleted(world, sessions):
 def test_a_rewind_cuts_transcripts_and_keeps_the_title(world, sessions, handle):
     title = {"type": "custom-title", "customTitle": "Kept"}
     handle.append([entry("a"), entry("b")])
-    handle.append([title, entry("c")])
+    handle.append([title, entry("a", changed="later"), entry("c")])
+    assert handle.load(length=2) == [entry("a"), entry("b")]
     for name in ("shortened", "removed"):
         handle.append([entry("1"), entry("2")], name)
     handle.rewind({None: 1, "shortened": 1, "removed": 0}, Put("note", "with the cut"))

@@ -1,4 +1,4 @@
-"""A session's event log, by long poll or as server-sent events."""
+"""A session's event log, by long poll or as batches of server-sent events."""
 
 from typing import Annotated, Any
 
@@ -8,15 +8,19 @@ from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 from lambdas.api.app import Cursor, Limit, Wait, route, tenant
 from lambdas.api.replies import Reply, checked_cursor, fitted, page, reply, to_json
 from lambdas.api.schemas import Page
-from lambdas.api.tenant import polls
-from lambdas.turns.book import TurnBook
 from lambdas.turns.models import Event
-from store_adapter import SessionHandle
+from lambdas.turns.reader import TurnReader
 
 _LAST_ID = 10**12 - 1
+# A function that waits is billed, and a browser that waits is not.
+IDLE_RETRY_MS = 3000
 
 After = Annotated[int, Query(ge=0, le=_LAST_ID, description="The last event id already seen.")]
 LastEventId = Annotated[int | None, Header(alias="last-event-id", ge=0, le=_LAST_ID)]
+BatchWait = Annotated[
+    float | None,
+    Query(ge=0, le=25, description="By default 20 seconds while a turn runs, and otherwise 0."),
+]
 
 
 @route("GET", "/sessions/<session_id>/events", {200: Page[Event], 303: None})
@@ -27,32 +31,34 @@ def list_events(
 
     With `wait`, the reply comes as soon as there is one.
     """
-    session = tenant().session(session_id)
+    records = tenant().session(session_id).records
     after = int(checked_cursor(r"[0-9]{1,12}", cursor) or after)
-    return fitted(session.records, reply(_next_page(session, after, wait, limit)))
+    return fitted(records, reply(_next_page(TurnReader(records), after, wait, limit)))
 
 
 @route("GET", "/sessions/<session_id>/stream", {200: "text/event-stream", 303: None})
 def stream_events(
-    session_id: str, after: After = 0, wait: Wait = 20, last_event_id: LastEventId = None
+    session_id: str, after: After = 0, wait: BatchWait = None, last_event_id: LastEventId = None
 ) -> Reply:
-    """Follow events with `EventSource`.
+    """Follow a session with `EventSource`.
 
     Each reply is one batch, after which the browser reconnects with `Last-Event-ID`.
     """
-    session = tenant().session(session_id)
+    records = tenant().session(session_id).records
     after = after if last_event_id is None else last_event_id
-    events = _next_page(session, after, wait, limit=200).items
+    seconds = 20 if wait is None else wait
+    events = _next_page(TurnReader(records), after, seconds, 200, while_idle=wait is not None).items
+    retry = IDLE_RETRY_MS if wait is None and not events else 10
     # The id is repeated because a batch without one may make the browser forget its place.
-    frames = [f"retry: 10\nid: {after}", *(f"id: {e.id}\ndata: {to_json(e)}" for e in events)]
-    return fitted(session.records, Response(200, "text/event-stream", "\n\n".join([*frames, ""])))
+    frames = [f"retry: {retry}\nid: {after}", *(f"id: {e.id}\ndata: {to_json(e)}" for e in events)]
+    return fitted(records, Response(200, "text/event-stream", "\n\n".join([*frames, ""])))
 
 
-def _next_page(session: SessionHandle, after: int, wait: float, limit: int) -> Page[Any]:
-    for _ in polls(session, wait):
-        found = page(
-            ((e.id, e) for e in TurnBook(session.records).events(after, page_size=limit + 1)), limit
-        )
-        if found.items:
+def _next_page(
+    book: TurnReader, after: int, wait: float, limit: int, *, while_idle: bool = True
+) -> Page[Any]:
+    for ledger in book.watch(wait):
+        found = page(((event.id, event) for event in book.events(after, ledger)), limit)
+        if found.items or (ledger.idle and not while_idle):
             break
     return found

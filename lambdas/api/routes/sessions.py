@@ -1,11 +1,15 @@
-"""Creating, listing, labelling, copying and deleting sessions."""
+"""Creating, listing, labelling, copying, rewinding and deleting sessions."""
 
-from lambdas.api import admission, copying, uploads
+from typing import Annotated
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+
+from lambdas.api import admission, forking, imports, rewinding, sessions, uploads
 from lambdas.api.app import Cursor, IdempotencyKey, Limit, route, tenant
-from lambdas.api.labels import label_entries, view_of
-from lambdas.api.problems import key_reused
-from lambdas.api.replies import Reply, no_content, reply
+from lambdas.api.replies import Reply, no_content, page, reply
 from lambdas.api.schemas import (
+    MAX_NAME_CHARACTERS,
+    AgentView,
     Created,
     Import,
     ImportByUpload,
@@ -14,48 +18,38 @@ from lambdas.api.schemas import (
     NewFork,
     NewSession,
     Page,
+    Rewind,
     SessionDetail,
     SessionView,
 )
-from lambdas.api.tenant import digest
-from lambdas.runtime.metrics import Metric
-from lambdas.runtime.telemetry import count
-from lambdas.turns.book import LEDGER, TurnBook, accepting, new_ledger
-from store_adapter import Put, SessionHandle
-from store_adapter.keys import random_id
+from lambdas.runtime.settings import Agents
 
-# A page of sessions with the longest labels, in the widest characters, still fits in a reply.
-_MOST_SESSIONS = 200
+Filter = Annotated[str | None, Query(max_length=MAX_NAME_CHARACTERS, description="Only those.")]
+
+
+@route("GET", "/agents", {200: Page[AgentView]})
+def list_agents() -> Reply:
+    """List the deployment's agents. The first is the default."""
+    return reply(Page(items=[AgentView(name=name) for name in Agents.read().names], cursor=None))
 
 
 @route("POST", "/sessions", {201: Created})
 def create_session(body: NewSession, idempotency_key: IdempotencyKey = None) -> Reply:
     """Create a session, and queue its first turn if there is a prompt."""
-    caller, prompt = tenant(), body.model_dump(exclude_none=True).get("prompt")
-    session_id, turn_id = caller.new_session_id(idempotency_key), None
-    ledger = new_ledger(random_id(), origin=digest("create", prompt))
-    puts: list[Put] = []
-    if prompt:
-        ledger, turn, puts = accepting(ledger, prompt, caller.correlation_id)
-        turn_id = turn.turn_id
-    puts.append(Put(LEDGER, ledger.model_dump()))
-    session, created = caller.sessions.create(session_id, *puts)
-    if not created:
-        book = TurnBook(session.records)
-        if book.ledger().origin != ledger.origin:
-            raise key_reused()
-        turn_id = turn_id and next(book.turns(None, page_size=1)).turn_id
-    if prompt:
-        count(Metric.TURNS_ACCEPTED, int(created))
-        caller.wake(session_id)
-    return reply(Created(session_id=session_id, turn_id=turn_id), 201)
+    return reply(sessions.create(tenant(), tenant().new_session_id(idempotency_key), body), 201)
 
 
 @route("GET", "/sessions", {200: Page[SessionView]})
-def list_sessions(limit: Limit = 50, cursor: Cursor = None) -> Reply:
+def list_sessions(
+    agent: Filter = None,
+    user: Filter = None,
+    tag: Filter = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Reply:
     """List sessions, the most recently active first."""
-    found = tenant().sessions.recent(min(limit, _MOST_SESSIONS), cursor)
-    return reply(Page(items=[view_of(info) for info in found.items], cursor=found.cursor))
+    found = sessions.listed(tenant(), limit, cursor, user=user, agent=agent, tag=tag)
+    return reply(page(found.items, limit, rest=found.cursor))
 
 
 @route("POST", "/sessions/import", {201: Imported, 200: Imported})
@@ -67,22 +61,22 @@ def import_session(body: Import | ImportByUpload) -> Reply:
     if isinstance(body, ImportByUpload):
         with uploads.consumed(tenant(), body.upload_id) as content:
             return import_session(Import.model_validate(admission.json_of(content)))
-    added, created = copying.import_session(tenant(), body)
+    added, created = imports.import_session(tenant(), body)
     return reply(Imported(session_id=body.session_id, added=added), 201 if created else 200)
 
 
 @route("GET", "/sessions/<session_id>", {200: SessionDetail})
 def get_session(session_id: str) -> Reply:
     """Get a session."""
-    return reply(_detail(tenant().session(session_id)))
+    return reply(sessions.detail(tenant(), tenant().session(session_id)))
 
 
 @route("PATCH", "/sessions/<session_id>", {200: SessionDetail})
 def label_session(session_id: str, body: Labels) -> Reply:
-    """Set or clear a session's title and tag."""
+    """Set or clear a session's title, tag, metadata and client tools."""
     session = tenant().session(session_id)
-    session.append(label_entries(session_id, body.model_dump(exclude_unset=True)))
-    return reply(_detail(session))
+    sessions.update(tenant(), session, body)
+    return reply(sessions.detail(tenant(), session))
 
 
 @route("DELETE", "/sessions/<session_id>", {204: None})
@@ -95,25 +89,20 @@ def delete_session(session_id: str) -> Reply:
     return no_content()
 
 
+@route("POST", "/sessions/<session_id>/rewind", {200: SessionDetail})
+def rewind_session(session_id: str, body: Rewind) -> Reply:
+    """Return the conversation and the files to just before a turn.
+
+    That turn and later ones are marked `rewound`. Their cost stays.
+    """
+    session = tenant().session(session_id)
+    rewinding.rewind(tenant(), session, body.turn_id)
+    return reply(sessions.detail(tenant(), session))
+
+
 @route("POST", "/sessions/<session_id>/fork", {201: Created})
 def fork_session(session_id: str, body: NewFork, idempotency_key: IdempotencyKey = None) -> Reply:
-    """Copy a session, with its subagents and files."""
-    caller = tenant()
-    parent = caller.session(session_id)
-    fork_id, origin = caller.new_session_id(idempotency_key), digest("fork", session_id, body.title)
-    if (existing := caller.find(fork_id)) is None:
-        copying.fork(caller, parent, fork_id, body.title, origin)
-    elif TurnBook(existing.records).ledger().origin != origin:
-        raise key_reused()
+    """Copy a session, with its subagents and files, as it is or as it was before a turn."""
+    fork_id = tenant().new_session_id(idempotency_key)
+    forking.fork(tenant(), tenant().session(session_id), fork_id, body)
     return reply(Created(session_id=fork_id), 201)
-
-
-def _detail(session: SessionHandle) -> SessionDetail:
-    ledger = TurnBook(session.records).ledger()
-    return SessionDetail(
-        **dict(view_of(session.info())),
-        turns=ledger.turns,
-        unfinished_turns=ledger.unfinished,
-        last_event_id=ledger.events,
-        cost_usd=ledger.cost_usd,
-    )

@@ -1,0 +1,92 @@
+"""What a caller can do to a turn. The rules are in `lambdas.turns.changes`."""
+
+from lambdas.api.problems import ProblemError
+from lambdas.api.schemas import MAX_RESULT_BYTES, Answer, NewTurn, ToolResult, json_bytes
+from lambdas.api.tenant import Tenant, digest
+from lambdas.runtime.metrics import Metric
+from lambdas.runtime.settings import Limits
+from lambdas.runtime.telemetry import count, logger
+from lambdas.turns import changes, layout
+from lambdas.turns.models import Decision, Turn
+from lambdas.turns.reader import TurnReader
+from store_adapter import SessionHandle
+
+
+def post(caller: Tenant, session: SessionHandle, body: NewTurn, key: str | None) -> Turn:
+    caller.require_voice(session)
+    book, prompt = caller.book(session), body.model_dump(exclude_none=True)["prompt"]
+    turn, new = book.accept(
+        prompt,
+        caller.correlation_id,
+        limit=Limits.read().max_queued_turns,
+        key=key,
+        digest=digest(prompt),
+        when_busy=body.when_busy,
+    )
+    logger.append_keys(turn_id=turn.turn_id)
+    count(Metric.TURNS_ACCEPTED, int(new))
+    if new and book.user:
+        session.records.relist(layout.user_group(book.user))
+    return turn
+
+
+def cancel(caller: Tenant, session: SessionHandle, turn_id: str) -> Turn:
+    book = caller.book(session)
+    return book.apply(changes.cancel, existing(book, turn_id).turn_id)
+
+
+def decide(caller: Tenant, session: SessionHandle, turn_id: str, body: Answer) -> Turn:
+    book = caller.book(session)
+    decision = Decision(
+        allow=body.decision == "allow", reason=body.reason, answers=body.answers, input=body.input
+    )
+    turn = existing(book, turn_id)
+    if body.input is not None or body.answers:  # words of the caller's own
+        caller.require_voice(session)
+    return book.apply(
+        changes.decide,
+        turn.turn_id,
+        body.tool_use_id,
+        decision,
+        by=body.by if caller.trusted else caller.user,
+        operator=caller.operator,
+        remember=body.remember,
+    )
+
+
+def deliver(caller: Tenant, session: SessionHandle, turn_id: str, body: ToolResult) -> Turn:
+    """Give a client tool's result to the turn that waits for it."""
+    caller.require_voice(session)
+    book, content = caller.book(session), body.model_dump()["content"]
+    turn = existing(book, turn_id)
+    if json_bytes(content) > MAX_RESULT_BYTES:
+        detail = (
+            f"A result may be {MAX_RESULT_BYTES // 2**20} MiB at most. The turn is still waiting:"
+            " send less, or put it in the workspace as a file and send its path."
+        )
+        raise ProblemError(413, "result_too_large", detail)
+    result = Decision(
+        allow=True, content=content, is_error=body.is_error, digest=digest(content, body.is_error)
+    )
+    return book.apply(changes.decide, turn.turn_id, body.tool_use_id, result)
+
+
+def at_rest(book: TurnReader, turn_id: str, seconds: float) -> Turn:
+    """The turn, as soon as it is final or waiting, or as it is after `seconds`."""
+    turn = existing(book, turn_id)
+    if turn.status.at_rest or not seconds:
+        return turn
+    for ledger in book.watch(seconds):
+        # A ledger in format 1 does not say which turn waits.
+        busy = turn_id in ledger.unfinished and ledger.waiting != turn_id
+        if (not busy or ledger.tail is None) and (turn := existing(book, turn_id)).status.at_rest:
+            return turn
+    return existing(book, turn_id)
+
+
+def existing(book: TurnReader, turn_id: str) -> Turn:
+    if turn := book.turn(turn_id):
+        logger.append_keys(turn_id=turn_id)
+        return turn
+    book.records.verify()
+    raise ProblemError(404, "turn_not_found", f"The session has no turn {turn_id[:64]!r}.")

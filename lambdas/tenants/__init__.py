@@ -1,0 +1,1 @@
+"""What outlives a session: usage, budget, memory, schedules and secrets."""
