@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from lambdas.files import packs
@@ -67,7 +69,8 @@ class SavedDirectory:
             self._show(self.stored().tree)
             # No tool runs yet, so what is there now need not be read to learn that it is stored.
             settled_before = time.time_ns() - _TICK_NS
-            self._remember(self._walk(self._root), settled_before)
+            with suppress(WorkspaceFullError):  # uploads made it; the agent may yet mend it
+                self._remember(self._walk(self._root), settled_before)
 
     def checkpoint(self) -> list[Conflict]:
         """Store all that has changed, or raise `WorkspaceFullError` having stored none of it."""
@@ -92,15 +95,20 @@ class SavedDirectory:
         gone = self._base.keys() - found.keys() if self._deletes else ()
         changes: dict[str, File | None] = dict.fromkeys(gone)
         stored = self.stored().tree.sources
+        # S3 knows nothing of the lease, and a superseded worker must not leave objects either.
+        verify_once = cache(self._files.records.verify)
         for path, it in found.items():
             if self._unchanged.get(path) == it:
                 continue
             if (content := disk.read(self._root, path, it)) is None:
                 continue  # the checkpoint of the tool that is changing it will see how it ends
             if not (file := it.file(path, content)).matches(self._base.get(path)):
+                verify_once()
                 changes[path] = file
                 if file.sha256 not in stored and file.sha256 not in packer:
                     packer.add(file.sha256, content)
+        if changes:
+            verify_once()
         return changes
 
     def _save(self, changes: Changes, packer: Packer) -> list[Conflict]:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
+_PID_MAX = 2**22
 
 
 def adopt_orphans() -> None:
@@ -24,14 +25,16 @@ def marking(variable: str, value: str) -> Iterator[None]:
     """Let `end` find what is started meanwhile, even if it drops its environment and its parent.
 
     Lambda has no `prctl`. But every process inherits its limits, and Linux has ignored the one on
-    file locks since 2.4, so that one can carry a number of our own.
+    file locks since 2.4, so that one can carry a number of our own. Our pid is part of it, which
+    tells another worker that we are not one of our children.
     """
     with ExitStack() as stack:
         if sys.platform == "linux":
             with suppress(psutil.Error, OSError, ValueError):
                 own = psutil.Process()
                 soft, hard = own.rlimit(psutil.RLIMIT_LOCKS)
-                own.rlimit(psutil.RLIMIT_LOCKS, (_number(variable, value), hard))
+                mark = _number(variable, value) * _PID_MAX + own.pid
+                own.rlimit(psutil.RLIMIT_LOCKS, (mark, hard))
                 stack.callback(own.rlimit, psutil.RLIMIT_LOCKS, (soft, hard))
         yield
 
@@ -53,13 +56,14 @@ def reap() -> None:
 
 
 def _number(variable: str, value: str) -> int:
-    return int.from_bytes(hashlib.sha256(os.fsencode(f"{variable}={value}")).digest()[:7])
+    return int.from_bytes(hashlib.sha256(os.fsencode(f"{variable}={value}")).digest()[:5])
 
 
 def _is_marked(process: psutil.Process, variable: str, value: str) -> bool:
     if sys.platform == "linux":
         with suppress(psutil.Error, OSError):
-            if process.rlimit(psutil.RLIMIT_LOCKS)[0] == _number(variable, value):
+            number, marker = divmod(process.rlimit(psutil.RLIMIT_LOCKS)[0], _PID_MAX)
+            if number == _number(variable, value) and marker != process.pid:
                 return True
     with suppress(psutil.Error, OSError):
         return process.environ().get(variable) == value

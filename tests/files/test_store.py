@@ -2,13 +2,19 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from lambdas.files import packs, snapshots
 from lambdas.files.models import PathConflictError, WorkspaceFullError
 from lambdas.files.store import MAX_RECENT, Files
-from store_adapter import CorruptSessionError, RecordConflictError
+from store_adapter import (
+    ConfigurationError,
+    CorruptSessionError,
+    LeaseLostError,
+    RecordConflictError,
+)
 from tests.files.kit import contents, on_disk, turn_id, write
 
 
@@ -47,7 +53,7 @@ def test_a_typical_turn_writes_two_small_records_and_two_objects(bench):
             write(root, {f"notes-{number}.md": dice.randbytes(1000)})
             workspace.checkpoint()
             workspace.checkpoint()
-    assert made == {"GetItem": 1, "GetObject": 1, "PutObject": 2, "TransactWriteItems": 1}
+    assert made == {"GetItem": 2, "GetObject": 1, "PutObject": 2, "TransactWriteItems": 1}
     assert len(snapshot.attachments) == 2
     [root] = bench.world.items("r/totals/")
     assert sum(len(name) + len(*value.values()) for name, value in root.items()) < 800
@@ -115,6 +121,34 @@ def test_a_save_that_loses_a_race_does_not_upload_again(bench):
     assert (made["TransactWriteItems"], made["PutObject"]) == (2, 2)
     bench.sweep()
     assert on_disk(bench.worker()[1]) == {**on_disk(root), "upload": b"theirs"}
+
+
+def test_a_save_that_breaks_off_at_any_request_changes_nothing(bench):
+    bench.turn(before := {"edited": b"1", "deleted": b"2"})
+    for succeeding in range(5):
+        workspace, root = bench.worker()
+        assert on_disk(root) == before
+        (root / "deleted").rename(root / "renamed")
+        write(root, {"edited": b"3"})
+        bench.world.faults.script(*[None] * succeeding, "denied")
+        with pytest.raises(ConfigurationError):
+            workspace.checkpoint()
+    bench.world.faults.script(*["lost_reply", None] * 5)
+    assert workspace.checkpoint() == []
+    assert contents(bench.files) == {"edited": b"3", "renamed": b"2"}
+
+
+@pytest.mark.parametrize("change", [Path.unlink, lambda path: path.write_text("late")])
+def test_a_superseded_worker_uploads_nothing(bench, change):
+    session, _ = bench.store.blocking.create("leased")
+    with session.leased(60) as held:
+        bench.turn({"a": b"1", "b": b"2"}, records=held.records)
+        workspace, root = bench.worker(held.records)
+    objects = bench.world.objects()
+    change(root / "a")
+    with pytest.raises(LeaseLostError):
+        workspace.checkpoint()
+    assert bench.world.objects() == objects
 
 
 def test_a_listing_goes_on_after_a_path(bench):

@@ -63,6 +63,7 @@ def test_an_orphan_with_no_environment_is_found_without_prctl(tmp_path):
 
     with processes.marking("MARK", str(tmp_path)):
         ours = orphan()
+        assert not processes._is_marked(psutil.Process(), "MARK", str(tmp_path))
     another = orphan()
     processes.end("MARK", str(tmp_path))
     assert (alive(ours), alive(another)) == (False, True)
