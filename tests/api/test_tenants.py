@@ -1,6 +1,7 @@
 """A tenant reaches only its own data."""
 
 import json
+import zlib
 
 import pytest
 
@@ -55,14 +56,24 @@ def test_keys_and_uploads_belong_to_their_tenant(rig):
     assert stolen.json()["code"] == "upload_not_found"
 
 
+def forgeries(record, pointer):
+    """A workspace's record with `pointer` in each place that names an object."""
+    value = json.loads(zlib.decompress(record["value"]["B"].split(b":", 2)[2]))
+    [[file, [_, *span]]] = value["recent"]
+    for change in ({"recent": [[file, [pointer, *span]]]}, {"manifests": [[pointer, ""]]}):
+        body = zlib.compress(json.dumps(value | change).encode())
+        yield {**record, "value": {"B": b"zlib-json:%08x:%b" % (zlib.crc32(body), body)}}
+    yield {**record, "attachments": {"S": pointer}}
+
+
 def test_a_record_that_points_outside_its_prefix_is_neither_served_nor_purged(rig):
     victim, attacker = (Client(rig.stack.url, tenant=name).create_session() for name in "va")
     for session in (victim, attacker):
         session.put_file("file", session.id.encode() * 200_000)
     [target] = rig.objects(victim.id)
-    [record] = [item for item in rig.items(attacker.id) if "attachment" in item]
-    for pointer in (target, f"../../../../{target}", f"/{target}"):
-        forged = {**record, "attachment": {"S": pointer}}
+    [record] = [item for item in rig.items(attacker.id) if "attachments" in item]
+    pointers = (target, f"../../../../{target}", f"/{target}")
+    for forged in (each for pointer in pointers for each in forgeries(record, pointer)):
         rig.stack.emulator.client("dynamodb").put_item(TableName=STORAGE.table_name, Item=forged)
         for attempt in (lambda: attacker.get_file("file"), attacker.fork):
             with pytest.raises(ApiError, match="malformed"):
