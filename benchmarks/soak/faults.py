@@ -1,0 +1,113 @@
+"""What goes wrong. Outages strike both tenants; crashes, which cost attempts, strike only one."""
+
+import json
+import random
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks.soak.caller import Caller
+from benchmarks.soak.model import Model
+from lambdas.turns.wakeups import WakeUp
+from tests.kit.rig import Rig
+
+INVOKE_ERRORS = ["throttled", "pending", "not_ready", "server_error", "down"]
+WRITES = ["c/main/", "r/turn/", "r/ledger", "r/totals/workspace"]
+
+
+class Faults:
+    def __init__(self, rig: Rig, model: Model, crashing_tenant: str, seed: int) -> None:
+        self._rig = rig
+        self._model = model
+        self._crashing_tenant = crashing_tenant
+        self._dice = random.Random(seed)
+        self._endings: list[tuple[float, Callable[[], object]]] = []
+        self._traps: dict[tuple[str, str], list[Path]] = {}
+        self._made = Counter[str]()
+
+    def strike(self, callers: list[Caller]) -> None:
+        self._end(time.monotonic())
+        caller = self._dice.choice(callers)
+        faults = [self.invoke_errors, self.dropped_invoke, self.model_throttling, self.wake_up]
+        if caller.tenant == self._crashing_tenant:
+            faults += [self.kill, self.kill, self.kill_at_a_write, self.kill_a_dispatcher]
+            faults += [self.kill_a_notifier, self.store_error, self.store_outage]
+        self._dice.choice(faults)(caller)
+
+    def stop(self) -> Counter[str]:
+        """Lifts every fault, and counts those that struck something."""
+        self._end(float("inf"))
+        for (name, _), traps in self._traps.items():
+            traps[-1].unlink(missing_ok=True)
+            self._made[name] += sum(trap.with_suffix(".sprung").exists() for trap in traps)
+        return self._made
+
+    def invoke_errors(self, caller: Caller) -> None:
+        error = self._dice.choice(INVOKE_ERRORS)
+        self._once("Invoke errors", "dispatcher", error, '"Invoke"', caller.session.id)
+        trap = self._rig.trap("dispatcher", error, '"Invoke"', caller.session.id, once=False)
+        self._for_a_while(trap.unlink)
+
+    def dropped_invoke(self, caller: Caller) -> None:
+        self._once("Dropped Invokes", "dispatcher", "dropped", '"Invoke"', caller.session.id)
+
+    def model_throttling(self, caller: Caller) -> None:
+        self._made["Spells of model throttling"] += 1
+        self._model.throttled[caller.name] = self._dice.choice([429, 503, 529])
+        self._for_a_while(lambda: self._model.throttled.pop(caller.name, None))
+
+    def wake_up(self, caller: Caller) -> None:
+        self._made["Spare wake-ups"] += 1
+        body = WakeUp(tenant=caller.tenant, session_id=caller.session.id).model_dump_json()
+        self._rig.stack.emulator.client("sqs").send_message(
+            QueueUrl=self._rig.stack.queues.queue_url,
+            MessageBody=body,
+            MessageGroupId=f"{caller.tenant}/{caller.session.id}",
+            MessageDeduplicationId=str(uuid.uuid4()),
+        )
+
+    def kill(self, caller: Caller) -> None:
+        for environment in self._rig.stack.functions["worker"].environments():
+            invocation = environment.invocation
+            if invocation and caller.session.id in json.dumps(invocation.event):
+                with suppress(psutil.NoSuchProcess):
+                    psutil.Process(environment.process.pid).kill()
+                    self._made["Workers killed"] += 1
+
+    def kill_at_a_write(self, caller: Caller) -> None:
+        write = '"Item"', self._dice.choice(WRITES), caller.session.id
+        self._once("Workers killed at a write", "worker", "kill", *write)
+
+    def kill_a_dispatcher(self, caller: Caller) -> None:
+        call = self._dice.choice(['"Invoke"', '"SendMessage"'])
+        self._once("Dispatchers killed", "dispatcher", "kill", call, caller.session.id)
+
+    def kill_a_notifier(self, caller: Caller) -> None:
+        self._once("Notifiers killed", "notifier", "kill", '"PutEvents"', caller.session.id)
+
+    def store_error(self, caller: Caller) -> None:
+        self._once("Store errors", None, "down", "dynamodb", caller.session.id)
+
+    def store_outage(self, caller: Caller) -> None:
+        self._made["Store outages"] += 1
+        trap = self._rig.trap(None, "down", "dynamodb", caller.session.id, once=False)
+        self._for_a_while(trap.unlink)
+
+    def _once(self, name: str, function: str | None, action: str, *match: str) -> None:
+        # Traps that piled up while a session was idle would all spring on its next turn.
+        traps = self._traps.setdefault((name, match[-1]), [])
+        if not (traps and traps[-1].exists()):
+            traps.append(self._rig.trap(function, action, *match))
+
+    def _for_a_while(self, ending: Callable[[], object]) -> None:
+        self._endings.append((time.monotonic() + self._dice.uniform(0.5, 3), ending))
+
+    def _end(self, now: float) -> None:
+        for each in [each for each in self._endings if each[0] <= now]:
+            self._endings.remove(each)
+            each[1]()

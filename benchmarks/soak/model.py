@@ -1,0 +1,66 @@
+"""A model that works through the job in the latest prompt, as a careful real one would.
+
+A prompt is `job NAME: STEP STEP...`. Where the model is in a job comes from the request alone.
+"""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from baton.local.model import Reply
+from benchmarks.soak.agent import NEEDS_A_PERSON
+from tests.kit.director import bash, blocks, call
+
+JOB = re.compile(r"job (\w+-\d+): ([a-z ]+)\.")
+STEER = re.compile(r"steer \w+-\d+")
+NOTED = "noted"
+
+
+def answer_to(job: str) -> str:
+    return f"this is the whole of the answer to {job}"
+
+
+class Model:
+    """
+    Attributes:
+        throttled: The status that each of these callers' requests get for now.
+        heard: The most times that each steering prompt was in one request.
+    """
+
+    def __init__(self, shell_log: Path) -> None:
+        self._shell_log = shell_log
+        self.throttled: dict[str, int] = {}
+        self.heard = Counter[str]()
+
+    def __call__(self, request: dict[str, Any]) -> Reply:
+        texts = [json.dumps(block) for each in request["messages"] for block in blocks(each)]
+        start, found = [(i, m) for i, text in enumerate(texts) if (m := JOB.search(text))][-1]
+        job, since = found[1], "\n".join(texts[start:])
+        if status := self.throttled.get(job.partition("-")[0]):
+            return Reply("Slow down.", status=status)
+        self.heard |= Counter(STEER.findall("\n".join(texts)))
+        for number, kind in enumerate(found[2].split()):
+            if reply := self._step(kind, f"{job}-{number}", since):
+                return reply
+        if STEER.search(since.partition(answer_to(job))[2]):  # it came too late to join the job
+            return Reply(NOTED)
+        return Reply(answer_to(job), seconds_per_word=0.03)
+
+    def _step(self, kind: str, step: str, since: str) -> Reply | None:
+        """A call that was cut off is made again, unless it is a shell's, which may have run."""
+        if f"finished {step}" in since:
+            return None
+        match kind:
+            case "shell" if f"echo {step} " not in since:
+                work = f"echo {step} >> {self._shell_log}; echo > {step}; sleep 0.2"
+                return bash(f"{work}; echo finished' '{step}")
+            case "refund" | "approval":
+                amount = NEEDS_A_PERSON if kind == "approval" else 1
+                return call("mcp__shop__refund", step=step, amount=amount)
+            case "client":
+                return call("mcp__client__locate", step=step)
+            case "hang":
+                return bash("sleep 100")
+        return None
