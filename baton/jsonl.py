@@ -11,8 +11,8 @@ from pathlib import Path
 
 from baton.errors import BatonError
 from lambdas.api.schemas import SUBAGENT_PATH, UUID, not_json
-from lambdas.turns.entries import Entry
 from lambdas.files.models import MAX_FILE_BYTES
+from lambdas.turns.entries import Entry
 
 # In a store, the SDK keeps a subagent's `.meta.json` as an entry of this type.
 _METADATA = "agent_metadata"

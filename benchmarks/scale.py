@@ -74,7 +74,7 @@ def many_files(stack: Metered) -> dict[str, Tab]:
 
 def snapshot_requests(tab: Tab) -> int:
     """Every request that touches a snapshot, though one that the turn makes anyway adds nothing."""
-    return sum(any(it.record == "snapshot" for it in each.charges) for each in tab.requests)
+    return sum(any(it.record == "undo" for it in each.charges) for each in tab.requests)
 
 
 def one_users_newest(stack: Metered) -> Tab:

@@ -11,7 +11,7 @@ from typing import Any
 
 from baton.local.model import Reply
 from benchmarks.soak.agent import NEEDS_A_PERSON
-from tests.kit.director import bash, blocks, call
+from tests.kit.director import blocks
 
 JOB = re.compile(r"job (\w+-\d+): ([a-z ]+)\.")
 STEER = re.compile(r"steer \w+-\d+")
@@ -55,12 +55,16 @@ class Model:
         match kind:
             case "shell" if f"echo {step} " not in since:
                 work = f"echo {step} >> {self._shell_log}; echo > {step}; sleep 0.2"
-                return bash(f"{work}; echo finished' '{step}")
+                return _call("Bash", command=f"{work}; echo finished' '{step}")
             case "refund" | "approval":
                 amount = NEEDS_A_PERSON if kind == "approval" else 1
-                return call("mcp__shop__refund", step=step, amount=amount)
+                return _call("mcp__shop__refund", step=step, amount=amount)
             case "client":
-                return call("mcp__client__locate", step=step)
+                return _call("mcp__client__locate", step=step)
             case "hang":
-                return bash("sleep 100")
+                return _call("Bash", command="sleep 100")
         return None
+
+
+def _call(name: str, **arguments: object) -> Reply:
+    return Reply(calls=[(name, arguments)])

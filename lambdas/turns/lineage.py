@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from lambdas.turns import steering
 from lambdas.turns.entries import Entry, blocks
 
 _CHAINED = ("user", "assistant", "attachment", "system", "progress")
@@ -68,7 +69,9 @@ def attachment(entry: Entry, kind: str) -> dict[str, Any]:
 
 def interjections(entry: Entry) -> list[list[dict[str, Any]]]:
     """The blocks of each prompt that reached a turn while it ran."""
-    queued = attachment(entry, "queued_command")
+    if steered := steering.heard(entry):
+        return [[{"type": "text", "text": text}] for text in steered.values()]
+    queued = attachment(entry, "queued_command")  # Claude Code's own way
     if queued.get("commandMode", "prompt") != "prompt" or queued.get("isMeta"):
         return []
     content = blocks({"message": {"content": queued.get("prompt")}})

@@ -10,6 +10,7 @@ from lambdas.api.history import context, main_history
 from lambdas.api.imports import transcripts_of
 from lambdas.api.problems import ProblemError
 from lambdas.api.schemas import Import
+from lambdas.turns import steering
 from lambdas.turns.imported import defused, original, trusted
 
 SESSION = str(uuid.uuid4())
@@ -85,6 +86,17 @@ def test_a_prompt_typed_during_a_turn_is_the_users_and_the_agent_sees_it():
     for messages in (main_history(entries), context(entries, SESSION)):
         assert (messages[1].type, messages[1].content[0]["text"]) == ("user", "also this")
     assert defused(entries, SESSION)[1]["message"]["content"][0]["text"] == "also this"
+
+
+def test_steering_prompts_are_the_users_and_another_hooks_note_is_not():
+    note = steering.worded({"000002-ab": "use metres", "000003-cd": "and be brief"})
+    steered = attached("s", "u1", "hook_additional_context", content=["A hook's note.", note])
+    entries = [user("u1", None), steered, reply("a", "s")]
+    for messages in (main_history(entries), context(entries, SESSION)):
+        said = [message.content[0]["text"] for message in messages if message.type == "user"]
+        assert said == ["u1", "use metres", "and be brief"]
+    assert "use metres" in seen_by_the_cli(defused(entries, SESSION))
+    assert "A hook's note" not in seen_by_the_cli(defused(entries, SESSION))
 
 
 def test_subagents_inside_the_main_file_become_subagents():
