@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import BaseModel, ValidationError
 
 from baton import Status
 from baton.cli.chat import follow
 from baton.cli.terminal import say
 from baton.client import LOCAL_PORT, Client
 from baton.errors import BatonError
-from lambdas.runtime.settings import Access, Host, Limits, Models, describe
+from lambdas.runtime.settings import Host
 
 if TYPE_CHECKING:
     from baton.local.stack import Stack
@@ -51,6 +50,8 @@ def serve(
     ] = None,
 ) -> None:
     """Run the whole stack on this machine, with no AWS account."""
+    from baton.local.options import settings_from
+
     given = _pairs("--set", settings)
     if worker_timeout is not None:
         given["worker_timeout_seconds"] = str(worker_timeout)
@@ -58,7 +59,7 @@ def serve(
         "allowed_tools": tuple(allow_tool or ()),
         "agent_module": agent,
         "agent_environment": _pairs("--env", variables),
-        **_parsed(given),
+        **settings_from(given),
     }
     with _stack(model_url, real_model, port=port, data_dir=data_dir, **options) as stack:
         say(f"Baton is listening on {stack.url}", "bold green")
@@ -92,7 +93,8 @@ def demo(model_url: ModelUrl = None, real_model: RealModel = False) -> None:
 
 @contextmanager
 def _stack(model_url: str | None, real_model: bool, **options: Any) -> Iterator["Stack"]:
-    from baton.local.stack import Options, local_stack
+    from baton.local.options import Options
+    from baton.local.stack import local_stack
 
     if real_model:
         if not os.environ.get("ANTHROPIC_API_KEY"):
@@ -103,8 +105,7 @@ def _stack(model_url: str | None, real_model: bool, **options: Any) -> Iterator[
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     with local_stack(Options(model_url=model_url, **options)) as stack:
-        for name in ("api", "dispatcher", "worker"):
-            stack.functions[name].warm()
+        stack.warm()
         yield stack
 
 
@@ -114,21 +115,3 @@ def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
         if not (name and equals):  # the value is not repeated: it may be a key
             raise BatonError(f"{option} takes NAME=VALUE" + (f", as in {name}=…" if name else "."))
     return {name: value for name, _, value in parts}
-
-
-class _Switches(BaseModel):
-    streaming: bool = False
-
-
-def _parsed(given: dict[str, str]) -> dict[str, Any]:
-    groups: dict[str, type[BaseModel]] = {"limits": Limits, "access": Access, "models": Models}
-    known = {name for group in groups.values() for name in group.model_fields}
-    if unknown := given.keys() - known - _Switches.model_fields.keys():
-        raise BatonError(f"{min(unknown)!r} is not a setting of the local stack.")
-    try:
-        return _Switches.model_validate(given).model_dump() | {
-            key: group.model_validate({n: v for n, v in given.items() if n in group.model_fields})
-            for key, group in groups.items()
-        }
-    except ValidationError as error:
-        raise BatonError(describe(error)) from None

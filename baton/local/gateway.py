@@ -96,13 +96,14 @@ class _Streaming:
         context = self.event["requestContext"]
         own = {"request_id": context["requestId"], "deadline": int((time.time() + seconds) * 1000)}
         headers = {
-            **{name: value for name, value in scope["headers"] if name.decode() not in _OF_ONE_HOP},
-            b"x-amzn-request-context": json.dumps(context).encode(),
-            b"x-amzn-lambda-context": json.dumps(own).encode(),
+            **self.event["headers"],
+            "x-amzn-request-context": json.dumps(context),
+            "x-amzn-lambda-context": json.dumps(own),
         }
+        sent = {name: value.encode() for name, value in headers.items() if name not in _OF_ONE_HOP}
         target = {"target": target_of(scope).encode("latin-1")}
         request = httpx.Request(
-            scope["method"], url, headers=headers, content=self.body, extensions=target
+            scope["method"], url, headers=sent, content=self.body, extensions=target
         )
         async with httpx.AsyncHTTPTransport(verify=_NO_CERTIFICATES) as transport:
             try:
@@ -152,7 +153,7 @@ def _proxy_event(request: Request, path: str, body: bytes) -> dict[str, Any]:
     return {
         "httpMethod": request.method,
         "path": path,
-        "headers": dict(request.headers),
+        "headers": dict(request.headers.items()),
         "queryStringParameters": {name: values[-1] for name, values in query.items()} or None,
         "multiValueQueryStringParameters": query or None,
         "body": base64.b64encode(body).decode() or None,

@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,20 +20,18 @@ from baton.errors import BatonError
 from baton.local import forks, gateway
 from baton.local.definitions import agents_in
 from baton.local.emulator import Emulator, ministack
-from baton.local.functions import Environment, Function, Invocation
+from baton.local.functions import Environment, Function
 from baton.local.model import scripted_model
+from baton.local.options import Options
 from baton.local.serving import hosting, serving
 from baton.local.stand_in import stand_in
-from baton.local.triggers import FailedDelivery, QueueTrigger, StreamTrigger, polling
+from baton.local.triggers import QueueTrigger, StreamTrigger, polling
 from lambdas.api.schemas import MAX_BODY_BYTES
 from lambdas.runtime.settings import (
     MAX_DELIVERIES,
-    Access,
     Agents,
     Dispatch,
     Host,
-    Limits,
-    Models,
     Queues,
     Storage,
 )
@@ -42,30 +40,6 @@ from store_adapter import create_resources
 STORAGE = Storage(table_name="baton", bucket_name="baton")
 CONCURRENT_TURNS = 8
 CONCURRENT_REQUESTS = 64
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    port: int = 0
-    data_dir: Path | None = None
-    model_url: str | None = None
-    """None starts the scripted stand-in."""
-    model_key: str = "local"
-    allowed_tools: tuple[str, ...] = ()
-    agent_module: str = Host().agent_module
-    limits: Limits = field(default_factory=Limits)
-    access: Access = field(default_factory=Access)
-    models: Models = field(default_factory=Models)
-    streaming: bool = False
-    environment: dict[str, str] = field(default_factory=dict)
-    """More variables for every function."""
-    agent_environment: dict[str, str] = field(default_factory=dict)
-    """More variables for the worker, and so for the agent and its tools."""
-    preload: bool = True
-    """False makes each new environment import its libraries itself, as a cold start does."""
-    adjust: Callable[[Invocation], Invocation] = lambda invocation: invocation
-    """Sees each invocation before it is given an environment."""
-    on_failed_delivery: Callable[[FailedDelivery], None] = lambda delivery: None
 
 
 @dataclass(frozen=True)
@@ -79,6 +53,11 @@ class Stack:
     agents: list[str]
     nudge: Callable[[], None]
     """Makes the triggers look at their queues now."""
+
+    def warm(self) -> None:
+        """Start what a first turn needs, side by side rather than each in its turn."""
+        for name in self.functions.keys() & {"api", "dispatcher", "stream", "worker"}:
+            self.functions[name].warm()
 
 
 @contextmanager

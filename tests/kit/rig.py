@@ -14,7 +14,8 @@ import psutil
 
 from baton import Client
 from baton.local.model import scripted_model
-from baton.local.stack import STORAGE, Options, local_stack
+from baton.local.options import Options
+from baton.local.stack import STORAGE, local_stack
 from lambdas.runtime.settings import Access, Agents, Host, Limits
 from tests.kit.director import Director
 from tests.kit.isolation import ROOT

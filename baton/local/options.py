@@ -1,0 +1,58 @@
+"""What can be chosen about a local stack."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from baton.errors import BatonError
+from baton.local.functions import Invocation
+from baton.local.triggers import FailedDelivery
+from lambdas.runtime.settings import Access, Host, Limits, Models, describe
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    port: int = 0
+    data_dir: Path | None = None
+    model_url: str | None = None
+    """None starts the scripted stand-in."""
+    model_key: str = "local"
+    allowed_tools: tuple[str, ...] = ()
+    agent_module: str = Host().agent_module
+    limits: Limits = field(default_factory=Limits)
+    access: Access = field(default_factory=Access)
+    models: Models = field(default_factory=Models)
+    streaming: bool = True
+    environment: dict[str, str] = field(default_factory=dict)
+    """More variables for every function."""
+    agent_environment: dict[str, str] = field(default_factory=dict)
+    """More variables for the worker, and so for the agent and its tools."""
+    preload: bool = True
+    """False makes each new environment import its libraries itself, as a cold start does."""
+    adjust: Callable[[Invocation], Invocation] = lambda invocation: invocation
+    """Sees each invocation before it is given an environment."""
+    on_failed_delivery: Callable[[FailedDelivery], None] = lambda delivery: None
+
+
+class _Switches(BaseModel):
+    streaming: bool = True
+
+
+_GROUPS: dict[str, type[BaseModel]] = {"limits": Limits, "access": Access, "models": Models}
+
+
+def settings_from(given: Mapping[str, object]) -> dict[str, Any]:
+    """Arguments for `Options`, from settings by the names that a deployment gives them."""
+    known = {name for group in _GROUPS.values() for name in group.model_fields}
+    if unknown := given.keys() - known - _Switches.model_fields.keys():
+        raise BatonError(f"{min(unknown)!r} is not a setting of the local stack.")
+    try:
+        return _Switches.model_validate(given).model_dump() | {
+            key: group.model_validate({n: v for n, v in given.items() if n in group.model_fields})
+            for key, group in _GROUPS.items()
+        }
+    except ValidationError as error:
+        raise BatonError(describe(error)) from None

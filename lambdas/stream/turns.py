@@ -1,0 +1,46 @@
+"""`GET /v1/sessions/{id}/turns/{turn}/stream`: a turn as server-sent events."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+from starlette.responses import Response
+
+from lambdas.api.replies import to_json
+from lambdas.api.turns import existing
+from lambdas.stream.following import follow
+from lambdas.stream.holding import event_stream
+from lambdas.turns.models import Turn
+from lambdas.turns.reader import TurnReader
+from lambdas.turns.states import Status
+
+EventId = Annotated[int, Field(ge=0, lt=10**12)]
+
+# An `EventSource` that nobody closes reconnects for ever, and each time is billed.
+_NOTHING_MORE = b"retry: 86400000\n\n"
+
+
+class _Place(BaseModel):
+    after: EventId = 0
+    last_event_id: EventId | None = Field(default=None, alias="last-event-id")
+
+
+def stream_turn(request: Request) -> Response:
+    resumed = {"last-event-id": request.headers.get("last-event-id") or None}
+    place = _Place.model_validate({**request.query_params, **resumed})
+    after = place.after if place.last_event_id is None else place.last_event_id
+    session = request.state.caller.session(request.path_params["session_id"])
+    reader = TurnReader(session.records)
+    turn = existing(reader, request.path_params["turn_id"])
+    return event_stream(_frames(reader, turn, after), request.state.deadline)
+
+
+def _frames(reader: TurnReader, turn: Turn, after: int) -> Iterator[bytes | None]:
+    final = turn.status.final
+    for event in follow(reader, turn, after):
+        yield f"id: {event.id}\ndata: {to_json(event)}\n\n".encode() if event else None
+        if event and event.type == "turn":
+            final = Status(event.data["status"]).final
+    if final:
+        yield _NOTHING_MORE

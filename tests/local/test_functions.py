@@ -1,0 +1,97 @@
+"""Local environments and triggers behave as Lambda's do."""
+
+import json
+import socket
+from dataclasses import replace
+from functools import partial
+from urllib.parse import urlsplit
+
+import pytest
+
+from baton.local.forks import WITHOUT_SDK, fork_server
+from baton.local.functions import Environment, Function, FunctionError
+from baton.local.triggers import QueueTrigger
+from tests.kit.rig import alive, eventually
+
+HANDLER = """
+import os, subprocess, time
+
+def handler(event, context):
+    return eval(event) if isinstance(event, str) else fail(event)
+
+def fail(event):
+    raise ValueError("no")
+"""
+
+
+@pytest.fixture
+def function(tmp_path):
+    (tmp_path / "mine.py").write_text(HANDLER)
+    variables = {"PYTHONPATH": str(tmp_path), "PWD": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    launch = partial(Environment, fork_server(WITHOUT_SDK), "mine", variables, log=tmp_path / "log")
+
+    def adjust(invocation):
+        return replace(invocation, timeout=0.1) if "time.sleep" in invocation.event else invocation
+
+    running = Function("mine", launch, timeout=60, size=2, adjust=adjust)
+    yield running
+    running.close()
+
+
+def test_an_environment_has_only_its_own_variables(function):
+    names = set(function.invoke("list(os.environ)"))
+    assert names == {"PYTHONPATH", "PWD", "PATH", "BATON_LOCAL_ENVIRONMENT"}
+
+
+def test_an_environment_is_reused_for_one_tenant_and_a_full_pool_makes_room(function):
+    a, again, b, c = (function.invoke("os.getpid()", tenant) for tenant in "aabc")
+    assert a == again
+    assert len({a, b, c}) == 3
+    assert function.pids() == [b, c]
+
+
+def test_a_timeout_ends_the_environment_and_what_it_started(function):
+    child = function.invoke("subprocess.Popen(['sleep', '600'], start_new_session=True).pid")
+    with pytest.raises(FunctionError, match="Timedout"):
+        function.invoke("time.sleep(600)")
+    assert not alive(child)
+    assert function.invoke("1 + 1") == 2
+
+
+def test_a_new_environment_reads_the_code_afresh(function, tmp_path):
+    assert function.invoke("1") == 1
+    (tmp_path / "mine.py").write_text("def handler(event, context): return 'edited'")
+    function.recycle()
+    assert function.invoke("1") == "edited"
+
+
+def test_code_that_exits_as_it_is_imported_fails_the_call(function, tmp_path):
+    (tmp_path / "mine.py").write_text("raise SystemExit")
+    with pytest.raises(FunctionError, match="exited as it started"):
+        function.invoke("1")
+
+
+def test_a_failed_message_stays_invisible_and_then_comes_again(function, emulator, tmp_path):
+    sqs, failed = emulator.client("sqs"), []
+    url = sqs.create_queue(QueueName="failing", Attributes={"VisibilityTimeout": "900"})["QueueUrl"]
+    sqs.send_message(QueueUrl=url, MessageBody="hello")
+    trigger = QueueTrigger(sqs, {url: "arn"}, function, 2, failed.append)
+    trigger.poll(lambda: None)
+    [delivery] = eventually(lambda: failed)
+    assert "Messages" not in sqs.receive_message(QueueUrl=url)
+
+    receipt = delivery.record["receiptHandle"]
+    sqs.change_message_visibility(QueueUrl=url, ReceiptHandle=receipt, VisibilityTimeout=0)
+    trigger.poll(lambda: None)
+    trigger.drain()
+    assert [it.record["attributes"]["ApproximateReceiveCount"] for it in failed] == ["1", "2"]
+
+
+@pytest.mark.parametrize("target", [b"/v1/a b", b"/v1/" + b"x" * 70_000], ids=["space", "long"])
+def test_a_malformed_request_gets_a_problem(rig, target):
+    with socket.create_connection(("127.0.0.1", urlsplit(rig.stack.url).port)) as connection:
+        connection.sendall(
+            b"GET %s HTTP/1.1\r\nHost: localhost\r\n" % target + b"Connection: close\r\n\r\n"
+        )
+        reply = connection.makefile("rb").read()
+    assert json.loads(reply.partition(b"\r\n\r\n")[2])["code"] == "bad_request"
