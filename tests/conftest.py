@@ -15,6 +15,16 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name == "store_adapter")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except BaseException:
+        if rig := getattr(item, "funcargs", {}).get("rig"):
+            rig.recover()
+        raise
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"

@@ -11,7 +11,7 @@ import typer
 
 from baton import Status
 from baton.cli.chat import follow
-from baton.cli.terminal import say
+from baton.cli.terminal import err, plain, say
 from baton.client import LOCAL_PORT, Client
 from baton.errors import BatonError
 from lambdas.runtime.settings import Host
@@ -104,9 +104,14 @@ def _stack(model_url: str | None, real_model: bool, **options: Any) -> Iterator[
     say(f"Model: {model_url or 'a scripted stand-in. For Claude, add --real-model.'}", "dim")
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
-    with local_stack(Options(model_url=model_url, **options)) as stack:
-        stack.warm()
-        yield stack
+    try:
+        with local_stack(Options(model_url=model_url, **options)) as stack:
+            stack.warm()
+            yield stack
+    except BatonError as error:
+        for note in getattr(error, "__notes__", []):  # a traceback, which must keep its lines
+            err.print(plain(note))
+        raise
 
 
 def _pairs(option: str, given: list[str] | None) -> dict[str, str]:

@@ -19,5 +19,7 @@ def agents_in(module: str, server: ForkServer, variables: Mapping[str, str]) -> 
         names.seek(0)
         faults.seek(0)
         if not loaded:
-            raise BatonError(f"The definition {module!r} does not load.\n{faults.read().rstrip()}")
+            error = BatonError(f"The definition {module!r} does not load.")
+            error.add_note(faults.read().rstrip())
+            raise error
         return list(json.loads(names.read().splitlines()[-1]))

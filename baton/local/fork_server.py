@@ -13,6 +13,7 @@ import site
 import socket
 import sys
 import threading
+import time
 import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -85,6 +86,7 @@ def _adopt(request: dict[str, Any], models: Any) -> None:
     os.chdir(request["variables"]["PWD"])
     os.environ.clear()
     os.environ.update(request["variables"])
+    time.tzset()
     sys.orig_argv = [sys.executable, *request["arguments"]]
     sys.path[:0] = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     importlib.invalidate_caches()

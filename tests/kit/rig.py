@@ -4,7 +4,9 @@ import json
 import secrets
 import struct
 import tempfile
+import threading
 import time
+from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +14,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from baton import Client
+from baton import BatonError, Client
 from baton.local.model import scripted_model
 from baton.local.options import Options
 from baton.local.stack import STORAGE, local_stack
@@ -59,6 +61,9 @@ class Rig:
         self._overrides = {}
         self._left_to_sqs = set()
         self.failed_deliveries = []
+        self._calls, self._read, self._reading = [], Counter(), threading.Lock()
+        for name in ("clocks", "invoked"):
+            (directory / name).mkdir()
 
     def attach(self, stack):
         self.stack = stack
@@ -95,7 +100,7 @@ class Rig:
         environment = eventually(lambda: self._serving("worker", whom))
         environment.reusable = False
         ahead = environment.invocation.event["deadline"] - seconds - time.time()
-        with (self.directory / f"clock-{environment.process.pid}").open("r+b") as clock:
+        with (self.directory / f"clocks/{environment.process.pid}").open("r+b") as clock:
             clock.write(struct.pack("d", ahead))
 
     def process(self, function, whom):
@@ -117,7 +122,7 @@ class Rig:
 
     def adjust(self, invocation):
         if invocation.function == "worker":
-            (self.directory / f"invoked-{invocation.event['lease_token']}").touch()
+            (self.directory / f"invoked/{invocation.event['lease_token']}").touch()
         text, variables = _described(invocation), {}
         for whom, overrides in list(self._overrides.items()):
             variables |= overrides if whom in text else {}
@@ -170,9 +175,26 @@ class Rig:
         return draft.rename(draft.with_suffix(".json"))
 
     def calls(self):
-        files = self.directory.glob("calls-*.jsonl")
-        whole = (line for file in files for line in file.read_text().split("\n")[:-1])
-        return [json.loads(line) for line in whole]
+        """Every AWS call so far. Tests poll this, so it parses only what is new."""
+        with self._reading:
+            for path in self.directory.glob("calls-*.jsonl"):
+                with path.open("rb") as file:
+                    file.seek(self._read[path])
+                    for line in file.read().split(b"\n")[:-1]:
+                        self._calls.append(json.loads(line))
+                        self._read[path] += len(line) + 1
+            return list(self._calls)
+
+    def recover(self):
+        """End whatever a failed test left running, which would hold up the tests after it."""
+        for trap in self.directory.glob("trap-*.json"):
+            trap.unlink(missing_ok=True)
+        for environment in self.stack.functions["worker"].environments():
+            if invocation := environment.invocation:
+                client = Client(self.stack.url, tenant=invocation.event["tenant"])
+                with client, suppress(BatonError):
+                    client.session(invocation.event["session_id"]).delete()
+        self.stack.functions["worker"].recycle()
 
     def sent_timers(self, session_id):
         sent = (each["params"] for each in self.calls() if each.get("operation") == "SendMessage")

@@ -82,7 +82,7 @@ def _invoking(request, **_):
         url = urlsplit(request.url)
         connection = http.client.HTTPConnection(url.netloc)
         connection.request("POST", url.path, request.body, dict(request.headers))
-        arrived = HOME / f"invoked-{json.loads(request.body)['lease_token']}"
+        arrived = HOME / f"invoked/{json.loads(request.body)['lease_token']}"
         while not (arrived.exists() and Path(trap["after"] or arrived).exists()):
             time.sleep(0.01)
         connection.close()
@@ -90,7 +90,7 @@ def _invoking(request, **_):
 
 
 def _let_the_rig_move_the_clock():
-    with (HOME / f"clock-{os.getpid()}").open("w+b") as file:
+    with (HOME / f"clocks/{os.getpid()}").open("w+b") as file:
         file.truncate(8)
         ahead = memoryview(mmap.mmap(file.fileno(), 8)).cast("d")
     time.time = lambda: real_time() + ahead[0]
