@@ -83,3 +83,12 @@ def test_a_browser_on_another_origin_follows_a_whole_turn():
         seen = page.evaluate(FOLLOW, f"{rig.stack.url}/v1/sessions/{session.id}/stream")
         assert seen == whole_log(session)
         assert "".join(e["data"]["text"] for e in seen if e["type"] == "text_delta") == WORDS.text
+
+
+def test_an_idle_tab_waits_in_the_browser_and_not_in_a_function(rig, session):
+    def retry(query=""):
+        return int(re.match(r"retry: (\d+)", rig.http.get(f"/sessions/{session.id}/stream{query}").text)[1])
+
+    assert (retry(), retry("?wait=0")) == (3000, 10)
+    rig.complete(session)
+    assert (retry(), retry(f"?after={session.info().last_event_id}")) == (10, 3000)

@@ -3,6 +3,8 @@ import time
 import pytest
 
 from baton import ApiError, Client
+from lambdas.api.admission import granted
+from tests.kit.director import bash
 from tests.kit.issuer import AUDIENCE, new_key, oidc_issuer
 from tests.kit.rig import rigged
 
@@ -70,3 +72,53 @@ def test_only_the_stream_takes_a_token_in_its_url_and_no_log_holds_it(rig, issue
     assert rig.http.get(f"{path}/stream", params=query).status_code == 200
     assert rig.http.get(f"{path}/events", params=query).status_code == 401
     assert token not in rig.stack.log.read_text()
+
+
+def refused(call, *arguments, **options):
+    with pytest.raises(ApiError) as refusal:
+        call(*arguments, **options)
+    return refusal.value.status, refusal.value.code
+
+
+def test_no_user_can_claim_another_name_or_decide_an_operators_call(rig, issuer):
+    rig.override(
+        "X-Team",
+        jwt_tenant_claim="org",
+        jwt_operator_claim="cognito:groups:leads",
+        agents="guarded",
+    )
+
+    def caller(sub, **claims):
+        client = Client(rig.stack.url, token=issuer.token(sub=sub, org="team", **claims))
+        client.headers["X-Team"] = "1"
+        return client
+
+    ann, bob = caller("ann"), caller("bob", **{"cognito:groups": ["leads-in-training"]})
+    lead = caller("lee", **{"cognito:groups": ["staff", "leads"]})
+    assert refused(bob.create_session, user="ann") == (403, "wrong_user")
+    session = ann.create_session()
+    rig.override(session, jwt_tenant_claim="org", agent_module="tests.api.guarded_agent")
+    assert session.info().user == "ann"
+    waiting = rig.run(session, bash("true"), "done")
+    as_bob = bob.session(session.id)
+    assert refused(as_bob.send, "as ann") == (403, "wrong_user")
+    assert refused(as_bob.set_metadata, {"vip": True}) == (403, "wrong_user")
+    for each in (session, as_bob):
+        assert refused(each.allow, waiting, by="lee") == (403, "operator_required")
+    [audit] = lead.session(session.id).allow(waiting, by="someone else").approvals
+    assert (audit.by, audit.decision) == ("lee", "allow")
+
+
+def test_a_deployment_without_agents_or_operators_shares_a_tenants_sessions(rig, issuer):
+    ann, bob = (Client(rig.stack.url, token=issuer.token(sub=it, org="plain")) for it in "ab")
+    for client in (ann, bob):
+        client.headers["X-Plain"] = "1"
+    rig.override("X-Plain", jwt_tenant_claim="org")
+    assert rig.complete(bob.session(ann.create_session().id), "shared").result == "shared"
+
+
+def test_claims_grant_by_whole_values():
+    claims = {"scope": "read baton:admin", "groups": ["a b"], "admin": True, "role": "x y"}
+    assert granted(claims) == {
+        *("scope:read", "scope:baton:admin", "groups:a b", "admin:true", "role:x y")
+    }

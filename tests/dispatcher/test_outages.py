@@ -1,0 +1,84 @@
+"""A short outage delays a turn. It neither fails it nor stalls it."""
+
+import socket
+import time
+
+import pytest
+from botocore.exceptions import ReadTimeoutError
+
+from baton.local.serving import Response, serving
+from lambdas.dispatcher import invoking
+from lambdas.dispatcher.invoking import Fate
+from lambdas.turns.wakeups import WakeUp
+from tests.kit.director import bash, call, until
+from tests.kit.faults import client_error
+from tests.kit.rig import PATIENCE, eventually, lines
+
+
+@pytest.mark.parametrize(
+    ("error", "fate"),
+    [
+        (client_error("TooManyRequestsException", 429), Fate.NOT_NOW),
+        (client_error("CodeArtifactUserPendingException", 409), Fate.NOT_NOW),
+        (client_error("ResourceNotReadyException", 502), Fate.NOT_NOW),
+        (client_error("ServiceException", 500), Fate.UNKNOWN),
+        (ReadTimeoutError(endpoint_url="injected"), Fate.UNKNOWN),
+        (client_error("AccessDeniedException", 403), Fate.REFUSED),
+    ],
+)
+def test_no_error_from_invoke_is_taken_for_a_crash(error, fate):
+    assert invoking.fate_of(error) is fate
+
+
+def test_more_invoke_errors_than_attempts_fail_no_turn(rig):
+    session = rig.session(max_attempts=1)
+    traps = [rig.trap("dispatcher", it, '"Invoke"', session.id) for it in ("server_error", "down")]
+    turn = rig.complete(session)
+    assert (turn.failed_attempts, turn.invocations, turn.delayed_until) == (0, 1, None)
+    assert not any(trap.exists() for trap in traps)
+
+
+def test_a_worker_whose_connection_drops_finishes_its_turn(rig, tmp_path):
+    session, log, go = rig.session(max_attempts=1), tmp_path / "log", tmp_path / "go"
+    rig.trap("dispatcher", "dropped", '"Invoke"', session.id, after=log)
+    turn = session.send(rig.plan(bash(f"echo ran >> {log}; {until(go)}"), "done"))
+    eventually(lambda: rig.sent_timers(session.id))
+    go.touch()
+    turn = session.wait(turn, timeout=PATIENCE)
+    assert (turn.result, turn.failed_attempts, lines(log)) == ("done", 0, ["ran"])
+
+
+def test_an_exception_brings_the_wake_up_back_at_once(rig, session):
+    rig.leave_to_sqs(session)
+    trap = rig.trap("dispatcher", "denied", "GetItem", session.id)
+    assert rig.complete(session, "soon").result == "soon"
+    assert not trap.exists()
+
+
+def test_a_timer_does_not_outlive_its_approval(rig, session):
+    def fired(not_before):
+        """How many timers the dispatcher sets when this one comes round."""
+        before = len(rig.sent_timers(session.id))
+        body = WakeUp(tenant="default", session_id=session.id, not_before=not_before)
+        record = {"body": body.model_dump_json(), "eventSourceARN": "timers"}
+        rig.stack.functions["dispatcher"].invoke({"Records": [record]})
+        return len(rig.sent_timers(session.id)) - before
+
+    waiting = rig.run(session, call("mcp__kit__deploy", log="/dev/null"), "done")
+    [timer] = eventually(lambda: rig.sent_timers(session.id))
+    due = WakeUp.model_validate_json(timer["MessageBody"]).not_before
+    assert due > time.time() + 900
+    assert fired(due) == 1
+    session.wait(session.deny(waiting), timeout=PATIENCE)
+    assert fired(due) == 0
+
+
+@pytest.mark.skipif(not hasattr(socket, "TCP_KEEPIDLE"), reason="Lambda's kernel has the option")
+def test_the_connection_to_the_worker_is_probed_before_it_would_be_dropped(monkeypatch):
+    opened, connect = [], socket.socket.connect
+    monkeypatch.setattr(socket.socket, "connect", lambda it, to: opened.append(it) or connect(it, to))
+    with serving(lambda _: Response(200, b"{}")) as url:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_LAMBDA", url)
+        invoking.lambda_client.__wrapped__().invoke(FunctionName="worker")
+        assert opened[-1].getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        assert opened[-1].getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) < 350
