@@ -87,7 +87,9 @@ def test_a_browser_on_another_origin_follows_a_whole_turn():
 
 def test_an_idle_tab_waits_in_the_browser_and_not_in_a_function(rig, session):
     def retry(query=""):
-        return int(re.match(r"retry: (\d+)", rig.http.get(f"/sessions/{session.id}/stream{query}").text)[1])
+        return int(
+            re.match(r"retry: (\d+)", rig.http.get(f"/sessions/{session.id}/stream{query}").text)[1]
+        )
 
     assert (retry(), retry("?wait=0")) == (3000, 10)
     rig.complete(session)

@@ -81,23 +81,17 @@ def refused(call, *arguments, **options):
 
 
 def test_no_user_can_claim_another_name_or_decide_an_operators_call(rig, issuer):
-    rig.override(
-        "X-Team",
-        jwt_tenant_claim="org",
-        jwt_operator_claim="cognito:groups:leads",
-        agents="guarded",
-    )
-
     def caller(sub, **claims):
-        client = Client(rig.stack.url, token=issuer.token(sub=sub, org="team", **claims))
-        client.headers["X-Team"] = "1"
-        return client
+        token = issuer.token(sub=sub, org="team", **claims)
+        operators = "cognito:groups:leads"
+        rig.override(token, jwt_tenant_claim="org", jwt_operator_claim=operators, agents="guarded")
+        return Client(rig.stack.url, token=token)
 
     ann, bob = caller("ann"), caller("bob", **{"cognito:groups": ["leads-in-training"]})
     lead = caller("lee", **{"cognito:groups": ["staff", "leads"]})
     assert refused(bob.create_session, user="ann") == (403, "wrong_user")
     session = ann.create_session()
-    rig.override(session, jwt_tenant_claim="org", agent_module="tests.api.guarded_agent")
+    rig.override(session, agent_module="tests.api.guarded_agent")
     assert session.info().user == "ann"
     waiting = rig.run(session, bash("true"), "done")
     as_bob = bob.session(session.id)
@@ -110,10 +104,10 @@ def test_no_user_can_claim_another_name_or_decide_an_operators_call(rig, issuer)
 
 
 def test_a_deployment_without_agents_or_operators_shares_a_tenants_sessions(rig, issuer):
-    ann, bob = (Client(rig.stack.url, token=issuer.token(sub=it, org="plain")) for it in "ab")
-    for client in (ann, bob):
-        client.headers["X-Plain"] = "1"
-    rig.override("X-Plain", jwt_tenant_claim="org")
+    tokens = [issuer.token(sub=name, org="plain") for name in "ab"]
+    for token in tokens:
+        rig.override(token, jwt_tenant_claim="org")
+    ann, bob = (Client(rig.stack.url, token=token) for token in tokens)
     assert rig.complete(bob.session(ann.create_session().id), "shared").result == "shared"
 
 

@@ -24,7 +24,9 @@ def test_a_rewind_crosses_a_compaction_a_subagent_uploads_and_deletions(rig, ses
     session.put_file("early upload", b"x" * 100_000)
     before = files(session), list(session.messages()), list(session.subagents())
     change = bash("echo 2 > kept; rm doomed 'early upload'; echo 2 > new")
-    second = rig.complete(session, delegate(rig.plan()), change, Reply("2", input_tokens=NEARLY_FULL))
+    second = rig.complete(
+        session, delegate(rig.plan()), change, Reply("2", input_tokens=NEARLY_FULL)
+    )
     third = rig.complete(session, "3")
     session.put_file("late upload", b"x")
     session.rename("Named later")
@@ -33,7 +35,9 @@ def test_a_rewind_crosses_a_compaction_a_subagent_uploads_and_deletions(rig, ses
 
     fork = session.fork(before_turn=second)
     rig.trap("api", "kill", "TransactWriteItems", session.id, "c/main/")
-    assert rig.http.post(f"/sessions/{session.id}/rewind", json={"turn_id": second.turn_id}).is_error
+    assert rig.http.post(
+        f"/sessions/{session.id}/rewind", json={"turn_id": second.turn_id}
+    ).is_error
     assert (files(session), [turn.rewound for turn in session.turns()]) == (now, [False] * 3)
     info = session.rewind(second)
     assert session.rewind(second) == info

@@ -75,10 +75,15 @@ def test_a_timer_does_not_outlive_its_approval(rig, session):
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_KEEPIDLE"), reason="Lambda's kernel has the option")
 def test_the_connection_to_the_worker_is_probed_before_it_would_be_dropped(monkeypatch):
-    opened, connect = [], socket.socket.connect
-    monkeypatch.setattr(socket.socket, "connect", lambda it, to: opened.append(it) or connect(it, to))
+    options, connect = [], socket.socket.connect
+
+    def noting(it, address):
+        probes = it.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        options.append((bool(probes), it.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE)))
+        connect(it, address)
+
     with serving(lambda _: Response(200, b"{}")) as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL_LAMBDA", url)
+        monkeypatch.setattr(socket.socket, "connect", noting)
         invoking.lambda_client.__wrapped__().invoke(FunctionName="worker")
-        assert opened[-1].getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
-        assert opened[-1].getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) < 350
+    assert (True, 60) in options

@@ -8,6 +8,7 @@ import uuid
 import anyio
 import boto3
 import pytest
+import zstandard
 from claude_agent_sdk.testing import run_session_store_conformance
 from moto import mock_aws
 
@@ -47,6 +48,13 @@ def test_the_sdk_suite_passes_on_moto(monkeypatch, region):
     }
 
 
+CONTEXT = "class Context: get_remaining_time_in_millis = lambda: 60_000"
+
+
+def readme_examples():
+    return re.findall(r"```python\n(.*?)```", (ROOT / "store_adapter/README.md").read_text(), re.S)
+
+
 def python(code, directory, environment):
     command = [sys.executable, "-c", code]
     done = subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True)
@@ -68,9 +76,7 @@ print([name for name in ("store_adapter", "lambdas", "baton") if name in sys.mod
 
 
 def test_the_handler_in_the_readme_resumes_in_a_new_process(world, director, model_url, tmp_path):
-    [handler, *_] = re.findall(
-        r"```python\n(.*?)```", (ROOT / "store_adapter/README.md").read_text(), re.S
-    )
+    [handler, *_] = readme_examples()
     environment = {
         **world.emulator.environment,
         "BATON_TABLE_NAME": world.name,
@@ -80,8 +86,19 @@ def test_the_handler_in_the_readme_resumes_in_a_new_process(world, director, mod
     }
     session_id, prompts = str(uuid.uuid4()), [director.plan("one"), director.plan("two")]
     answers = [
-        python(f"{handler}\nprint(handler({event!r}, None))", tmp_path, environment)
+        python(f"{handler}\n{CONTEXT}\nprint(handler({event!r}, Context))", tmp_path, environment)
         for event in ({"session_id": session_id, "prompt": prompt} for prompt in prompts)
     ]
     assert answers == ["{'answer': 'one'}\n", "{'answer': 'two'}\n"]
     assert prompts[0] in director.saw(prompts[1])
+    with world.host(project_key="my-agent").blocking.get(session_id).leased(60):
+        event = {"session_id": session_id, "prompt": "again"}
+        call = f"{handler}\n{CONTEXT}\nprint(*handler({event!r}, Context))"
+        assert python(call, tmp_path, environment) == "busy_until\n"
+
+
+def test_the_readme_unpacks_a_cli(tmp_path):
+    exec(readme_examples()[1], names := {})
+    (tmp_path / "claude.zst").write_bytes(zstandard.compress(b"#!/bin/sh\necho it runs"))
+    cli = names["cli_path"](tmp_path / "claude.zst", tmp_path / "claude")
+    assert subprocess.check_output([cli]) == b"it runs\n"

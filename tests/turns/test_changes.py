@@ -77,7 +77,9 @@ def test_a_decision_is_audited_and_cannot_be_changed(desk):
     assert (audit.input, audit.decision, audit.by) == ({"amount": 40}, "allow", "lead-7")
     assert desk.line.ledger.remembered == ["refund"]
     assert desk(changes.decide, 1, "c", edit) == turn
-    assert {refusal(desk, changes.decide, 1, "c", it) for it in (ALLOW, DENY)} == {"already_decided"}
+    assert {refusal(desk, changes.decide, 1, "c", it) for it in (ALLOW, DENY)} == {
+        "already_decided"
+    }
 
 
 def test_a_schema_that_refers_elsewhere_refuses_the_edit(desk):
@@ -123,7 +125,9 @@ def test_a_steering_turn_ends_with_its_host_only_if_it_was_heard(desk):
     desk(changes.join, 1)
     assert desk(changes.cancel, 4).status is Status.QUEUED  # the model may have it already
     desk(changes.finish, 1, Status.COMPLETED, heard=[heard.turn_id], result="both", cost_usd=1)
-    assert [(desk[n].status, desk[n].result, desk[n].cost_usd, desk[n].joined) for n in (2, 3, 4)] == [
+    assert [
+        (desk[n].status, desk[n].result, desk[n].cost_usd, desk[n].joined) for n in (2, 3, 4)
+    ] == [
         ("completed", "both", 0, desk[1].turn_id),
         ("queued", None, 0, None),
         ("cancelled", None, 0, None),
@@ -186,7 +190,9 @@ def played(desk, name, dice):
         "hand_over": lambda: desk(changes.hand_over, first, delay=dice.choice([0, 5]), **spent),
         "wait": lambda: desk(changes.wait, first, pending, heard=heard, **spent),
         "finish": lambda: desk(changes.finish, first, Status.COMPLETED, heard=heard, **spent),
-        "decide": lambda: desk(changes.decide, anyone, asked.tool_use_id, dice.choice([ALLOW, DENY])),
+        "decide": lambda: desk(
+            changes.decide, anyone, asked.tool_use_id, dice.choice([ALLOW, DENY])
+        ),
         "expire": lambda: (desk.later(400), desk(changes.expire, first)),
         "cancel": lambda: desk(changes.cancel, anyone),
         "stall": lambda: desk(changes.stall, first, "", patience=300),
@@ -201,7 +207,10 @@ RARE = ["hand_over", "expire", "cancel", "stall", "crash", "abandon", "rewind"]
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)
-@given(st.lists(st.sampled_from(COMMON * 2 + RARE), min_size=20, max_size=60), st.randoms(use_true_random=True))
+@given(
+    st.lists(st.sampled_from(COMMON * 2 + RARE), min_size=20, max_size=60),
+    st.randoms(use_true_random=True),
+)
 def test_any_sequence_of_changes_keeps_the_promises(names, dice):
     desk = Desk()
     desk.accept()
