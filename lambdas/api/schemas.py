@@ -257,15 +257,6 @@ class WaitingTurn(TurnView):
     session_id: str
 
 
-class Message(Model):
-    """`content` is Messages API blocks. A `compaction` holds the summary that took over."""
-
-    type: Literal["user", "assistant", "compaction"]
-    uuid: str | None
-    created_at: str | None
-    content: list[dict[str, Any]]
-
-
 class Subagent(Model):
     agent_id: str
     subpath: str
