@@ -1,5 +1,6 @@
 """Replays a recorded session against the store and against one S3 object for each append."""
 
+import asyncio
 import json
 import statistics
 import tempfile
@@ -138,7 +139,8 @@ def _new_key() -> SessionKey:
 async def main(directory: Path, emulator: Emulator) -> Targets:
     bench, targets = Bench(emulator), Targets()
     flushes: tuple[Literal["eager", "batched"], ...] = ("eager", "batched")
-    recorded = {flush: await recording.record(directory / flush, flush) for flush in flushes}
+    recordings = await asyncio.gather(*(recording.record(directory / it, it) for it in flushes))
+    recorded = dict(zip(flushes, recordings, strict=True))
     for flush, turns in recorded.items():
         print(f"{flush}: {sum(map(len, turns))} appends, {len(json.dumps(turns)) / 1e3:.0f} KB")
 
