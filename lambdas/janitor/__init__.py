@@ -1,1 +1,1 @@
-"""Purges what deleted and expired sessions leave behind."""
+"""Purges what deleted and expired sessions leave behind, and carries out erasures."""

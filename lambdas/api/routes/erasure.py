@@ -1,0 +1,40 @@
+"""Erasing a user, or the whole tenant."""
+
+from pydantic import Field
+
+from lambdas.api.app import route, tenant
+from lambdas.api.problems import ProblemError
+from lambdas.api.replies import Reply, reply
+from lambdas.api.schemas import Name, Request
+from lambdas.runtime.telemetry import logger
+from lambdas.tenants.erasure import Order
+from lambdas.turns.models import Model
+
+
+class NewErasure(Request):
+    tenant: Name = Field(description="The caller's own, once more.")
+    user: Name | None = Field(default=None, description="Leave it out to erase the whole tenant.")
+
+
+class Erasure(Model):
+    tenant: str
+    user: str | None
+
+
+@route("POST", "/erase", {202: Erasure})
+def erase(body: NewErasure) -> Reply:
+    """Remove, for good, all that a user or the tenant has stored.
+
+    It goes on in the background, and stops running turns. Usage stays, without users' names.
+    """
+    caller = tenant()
+    caller.require_operator()
+    if body.tenant != caller.name:
+        detail = "tenant: Should repeat the caller's own tenant. Nothing was erased."
+        raise ProblemError(422, "wrong_tenant", detail)
+    if body.user is None and "user" in body.model_fields_set:
+        # Far more likely a variable that was never set than a wish to erase everyone.
+        detail = "user: Should not be null. To erase the whole tenant, leave it out."
+        raise ProblemError(422, "invalid_request", detail)
+    logger.info("Erasure ordered", order=Order.place(caller.name, body.user).id)
+    return reply(Erasure(tenant=caller.name, user=body.user), 202)

@@ -1,0 +1,75 @@
+"""Secrets go in, and only their names come out."""
+
+import re
+from typing import Annotated
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import AfterValidator, Field
+
+from lambdas.api.app import Cursor, Limit, route, tenant
+from lambdas.api.problems import ProblemError
+from lambdas.api.replies import Reply, no_content, page_of_list, reply
+from lambdas.api.schemas import Page, Request
+from lambdas.tenants.secrets import MAX_VALUE_BYTES, NAME, Secrets
+from lambdas.turns.models import Model
+
+Shared = Annotated[bool, Query(description="The deployment's, not the tenant's. IAM auth only.")]
+
+
+def _storable(value: str) -> str:
+    if len(value.encode()) > MAX_VALUE_BYTES:
+        raise ValueError(f"Should be {MAX_VALUE_BYTES:,} bytes at most")
+    if re.search(r"\{\{.*\}\}", value, re.DOTALL):
+        raise ValueError("Parameter Store takes no value with {{ and }} in it. Encode it first")
+    return value
+
+
+class NewSecret(Request):
+    value: Annotated[str, Field(min_length=1, repr=False), AfterValidator(_storable)]
+
+
+class Secret(Model):
+    """A value is never read back."""
+
+    name: str
+
+
+@route("GET", "/secrets", {200: Page[Secret]})
+def list_secrets(shared: Shared = False, limit: Limit = 200, cursor: Cursor = None) -> Reply:
+    """List the names of the tenant's secrets."""
+    found = [Secret(name=name) for name in _secrets(shared).names()]
+    return reply(page_of_list(found, cursor, limit))
+
+
+@route("PUT", "/secrets/<name>", {204: None})
+def put_secret(name: str, body: NewSecret, shared: Shared = False) -> Reply:
+    """Store a secret, which `context.secret` gives from each turn's next invocation on."""
+    _secrets(shared).put(_checked(name), body.value)
+    return no_content()
+
+
+@route("DELETE", "/secrets/<name>", {204: None})
+def delete_secret(name: str, shared: Shared = False) -> Reply:
+    """Delete a secret."""
+    if not _secrets(shared).delete(_checked(name)):
+        raise ProblemError(404, "secret_not_found", f"There is no secret {name!r}.")
+    return no_content()
+
+
+def _secrets(shared: bool) -> Secrets:
+    caller = tenant()
+    caller.require_operator()
+    if shared and not caller.trusted:
+        detail = "Every tenant uses the shared secrets, so no tenant's token may reach them."
+        raise ProblemError(403, "iam_required", detail)
+    return Secrets(None if shared else caller.name)
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(NAME, name):
+        detail = (
+            "name: Should be 1 to 128 letters, digits, underscores, dots and hyphens, and start"
+            " with no dot or hyphen."
+        )
+        raise ProblemError(422, "invalid_request", detail)
+    return name

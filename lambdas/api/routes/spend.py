@@ -1,0 +1,133 @@
+"""What a tenant has spent, and the most that it may."""
+
+from datetime import date
+from typing import Annotated, Any
+
+from aws_lambda_powertools.event_handler.openapi.params import Query
+from pydantic import Field
+
+from lambdas.api.app import Cursor, Limit, route, tenant
+from lambdas.api.problems import ProblemError
+from lambdas.api.replies import Reply, no_content, page_of_list, reply
+from lambdas.api.schemas import Request
+from lambdas.runtime.settings import Agents
+from lambdas.runtime.stores import store_for
+from lambdas.tenants import budget, tallies, usage
+from lambdas.tenants.budget import Period
+from lambdas.tenants.usage import Amount, GroupBy
+from lambdas.turns.models import Model, Usage
+from store_adapter import DynamoDBSessionStore
+
+_DAY = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
+From = Annotated[
+    str | None,
+    Query(alias="from", pattern=_DAY, description="A UTC day. By default, the first of the month."),
+]
+To = Annotated[str | None, Query(pattern=_DAY, description="Included. By default, today.")]
+
+
+class Spend(Model):
+    turns: int
+    cost_usd: float
+    usage: Usage
+
+
+class UsageRow(Spend):
+    """Of `day`, `agent` and `user`, only the one that the report is grouped by is set."""
+
+    day: str | None = None
+    agent: str | None = None
+    user: str | None = None
+
+
+class UsageReport(Model):
+    """`total` is of every page."""
+
+    items: list[UsageRow]
+    cursor: str | None
+    total: Spend
+
+
+class NewBudget(Request):
+    limit_usd: float = Field(ge=0, le=1e9, allow_inf_nan=False)
+    period: Period = "month"
+
+
+class Budget(Model):
+    """`spent_usd` includes the turns that are running."""
+
+    limit_usd: float | None
+    period: Period
+    spent_usd: float
+    resets_at: str
+
+
+@route("GET", "/usage", {200: UsageReport})
+def get_usage(
+    start: From = None,
+    to: To = None,
+    group_by: GroupBy = "day",
+    limit: Limit = 1000,
+    cursor: Cursor = None,
+) -> Reply:
+    """Sum the tenant's turns by day, agent or user."""
+    store = _store()
+    last = _day("to", to) or tallies.today()
+    first = _day("from", start) or last.replace(day=1)
+    if first > last:
+        raise ProblemError(422, "invalid_request", f"from: {first} is after the last day, {last}.")
+    sums = usage.report(store, first, last, group_by, Agents.read().names[0])
+    rows = [UsageRow(**_shown(amount) | {str(group_by): name}) for name, amount in sums]
+    total = Spend(**_shown(sum((amount for _, amount in sums), Amount())))
+    return reply(UsageReport(**dict(page_of_list(rows, cursor, limit)), total=total))
+
+
+@route("GET", "/budget", {200: Budget})
+def get_budget() -> Reply:
+    """Get the tenant's limit, and what it has spent in this period."""
+    own = budget.Budget(_store())
+    return _standing(own.standing(own.limit()))
+
+
+@route("PUT", "/budget", {200: Budget})
+def put_budget(body: NewBudget) -> Reply:
+    """Set the most that the tenant may spend in a UTC day or month.
+
+    Past it a new turn is refused with 402 `budget_exhausted`, and a running one fails so.
+    """
+    own = budget.Budget(_store())
+    return _standing(own.standing(own.set(body.limit_usd, body.period)))
+
+
+@route("DELETE", "/budget", {204: None})
+def delete_budget() -> Reply:
+    """Go back to the deployment's default."""
+    budget.Budget(_store()).delete()
+    return no_content()
+
+
+def _store() -> DynamoDBSessionStore:
+    tenant().require_operator()
+    return store_for(tenant().name, retry_seconds=5)
+
+
+def _day(name: str, text: str | None) -> date | None:
+    try:
+        return None if text is None else date.fromisoformat(text)
+    except ValueError:
+        raise ProblemError(422, "invalid_request", f"{name}: There is no day {text}.") from None
+
+
+def _shown(amount: Amount) -> dict[str, Any]:
+    return {"turns": amount.turns, "cost_usd": float(amount.cost_usd), "usage": amount.usage}
+
+
+def _standing(found: budget.Standing) -> Reply:
+    usd, period = found.limit
+    shown = Budget(
+        limit_usd=None if usd is None else float(usd),
+        period=period,
+        spent_usd=float(found.spent),
+        resets_at=f"{found.resets_on}T00:00:00.000Z",
+    )
+    return reply(shown)

@@ -1,0 +1,81 @@
+"""The most that a tenant may spend in a UTC day or month."""
+
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from lambdas.runtime.settings import Limits
+from lambdas.tenants import tallies
+from lambdas.turns.models import Failure
+from store_adapter import DynamoDBSessionStore, encode
+
+Period = Literal["day", "month"]
+
+PARTITION_PREFIX = "#budget/"
+"""No namespace starts with "#". A tenant's credentials may read its item here, and not write it."""
+
+
+class Limit(NamedTuple):
+    usd: Decimal | None
+    period: Period = "month"
+
+    def days(self, today: date) -> tuple[date, date]:
+        """The first day of the period that `today` is in, and the first of the next."""
+        if self.period == "day":
+            return today, today + timedelta(days=1)
+        first = today.replace(day=1)
+        return first, (first + timedelta(days=31)).replace(day=1)
+
+
+class Standing(NamedTuple):
+    limit: Limit
+    spent: Decimal
+    resets_on: date
+
+    @property
+    def failure(self) -> Failure | None:
+        """It names no amount, because users read it, and only operators may see the budget."""
+        if self.limit.usd is None or self.spent < self.limit.usd:
+            return None
+        message = (
+            f"The tenant's budget for this {self.limit.period} is used up. Work can go on once the"
+            f" limit is raised, or on {self.resets_on} at 00:00 UTC."
+        )
+        return Failure(code="budget_exhausted", message=message)
+
+
+class Budget:
+    """Nothing is cached, so a new limit counts at once. Every method blocks."""
+
+    def __init__(self, store: DynamoDBSessionStore) -> None:
+        self._store = store
+        self._key = {"pk": PARTITION_PREFIX + encode(store.namespace), "sk": "limit"}
+
+    def limit(self) -> Limit:
+        """The tenant's own, or else the deployment's default."""
+        if item := self._store.backend.get(self._key):
+            return Limit(Decimal(item["limit_usd"]), item["period"])
+        default = Limits.read().tenant_budget_usd
+        return Limit(None if default is None else tallies.dollars(default))
+
+    def standing(self, limit: Limit) -> Standing:
+        first, following = limit.days(tallies.today())
+        spent = tallies.spent(self._store, first, following - timedelta(days=1))
+        return Standing(limit, spent, following)
+
+    def failure(self) -> Failure | None:
+        """Why no more may be spent, if that is so."""
+        limit = self.limit()
+        return None if limit.usd is None else self.standing(limit).failure
+
+    def set(self, usd: float, period: Period) -> Limit:
+        amount = tallies.dollars(usd)
+        item = {**self._wire_key(), "limit_usd": tallies.number(amount), "period": {"S": period}}
+        self._store.backend.write({"Put": {"Item": item}})
+        return Limit(amount, period)
+
+    def delete(self) -> None:
+        self._store.backend.write({"Delete": {"Key": self._wire_key()}})
+
+    def _wire_key(self) -> dict[str, Any]:
+        return {name: {"S": value} for name, value in self._key.items()}

@@ -1,0 +1,53 @@
+"""An agent's memory of a user, or of the whole tenant.
+
+Each is a session with no transcript and no expiry, in a project of its own. So it is fenced, swept
+and purged as sessions are, and no listing of sessions shows it.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+
+from lambdas.files.store import Files
+from lambdas.runtime.settings import Limits
+from lambdas.turns.layout import user_group
+from store_adapter import DynamoDBSessionStore, Join, SessionHandle
+
+PROJECT = "memory"
+
+
+class Memories:
+    """The memories of the tenant whose sessions are in `store`. A `user` of None is the tenant."""
+
+    def __init__(self, store: DynamoDBSessionStore) -> None:
+        backend = store.backend
+        self._store = DynamoDBSessionStore(
+            backend.table,
+            backend.bucket,
+            namespace=store.namespace,
+            project_key=PROJECT,
+            ttl=None,
+            dynamodb_client=backend.dynamodb,
+            s3_client=backend.s3,
+            retry_for=timedelta(seconds=backend.retry_for),
+        ).blocking
+
+    def find(self, agent: str, user: str | None) -> SessionHandle | None:
+        return self._store.find(_memory_id(agent, user))
+
+    def create(self, agent: str, user: str | None) -> tuple[SessionHandle, bool]:
+        """The memory, and whether this call began it."""
+        groups = [] if user is None else [Join(user_group(user))]
+        return self._store.create(_memory_id(agent, user), *groups)
+
+    def everyone(self, group: str | None = None) -> Iterator[SessionHandle]:
+        return self._store.everyone(group)
+
+
+def files_of(memory: SessionHandle) -> Files:
+    return Files(memory.records, "memory", Limits.read().max_memory_mib)
+
+
+def _memory_id(agent: str, user: str | None) -> str:
+    return hashlib.sha256(json.dumps([agent, user]).encode()).hexdigest()[:40]

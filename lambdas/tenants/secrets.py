@@ -1,0 +1,134 @@
+"""Secrets for tools and MCP headers, as SecureString parameters in Parameter Store."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+from aws_lambda_powertools.utilities.parameters import SSMProvider
+from aws_lambda_powertools.utilities.parameters.exceptions import (
+    GetParameterError,
+    SetParameterError,
+)
+from botocore.exceptions import BotoCoreError, ClientError
+
+from lambdas.runtime.settings import Storage
+from lambdas.runtime.stores import Credentials, client
+from lambdas.turns.line import RefusedError
+from store_adapter import StoreUnavailableError, attempts, encode, explained
+
+NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
+MAX_VALUE_BYTES = 4096
+"""What a standard parameter holds."""
+# An account has 10,000 standard parameters in a region, for all of its tenants.
+MAX_SECRETS = 50
+
+_KEY = "alias/aws/ssm"
+_RETRY_SECONDS = 5
+T = TypeVar("T")
+
+
+def folder(bucket_name: str, namespace: str | None) -> str:
+    """Where a tenant's secrets are, or with None the deployment's.
+
+    The bucket names the deployment: it lasts as long as the data, even through a table's restore.
+    """
+    return f"/baton/{bucket_name}/" + ("shared" if namespace is None else f"tenants/{namespace}")
+
+
+def reader(tenant: str, credentials: Credentials) -> Callable[[str], str | None]:
+    """Finds the tenant's secret, or else the deployment's. Make one for each invocation."""
+    own, shared = Secrets(tenant, credentials), Secrets(None, credentials)
+
+    @cache
+    def read(name: str) -> str | None:
+        return (own.get(name) or shared.get(name)) if re.fullmatch(NAME, name) else None
+
+    return read
+
+
+class Secrets:
+    """A tenant's secrets, or with None the deployment's. Every method blocks."""
+
+    def __init__(self, tenant: str | None, credentials: Credentials | None = None) -> None:
+        self._folder = folder(Storage.read().bucket_name, tenant and encode(tenant))
+        self._credentials = credentials
+
+    def names(self) -> list[str]:
+        def read() -> list[str]:
+            # Powertools would give the values too. Undecrypted, they never reach this function.
+            pages = self._ssm.get_paginator("get_parameters_by_path").paginate(
+                Path=self._folder, WithDecryption=False
+            )
+            return [it["Name"].rpartition("/")[2] for page in pages for it in page["Parameters"]]
+
+        return sorted(_patiently("ssm:GetParametersByPath", read))
+
+    def get(self, name: str) -> str | None:
+        def read() -> str | None:
+            with suppress(self._ssm.exceptions.ParameterNotFound), _unwrapped():
+                return str(self._provider.get(self._path(name), decrypt=True, force_fetch=True))
+            return None
+
+        return _patiently(f"ssm:GetParameter of the secret {name!r}", read)
+
+    def put(self, name: str, value: str) -> None:
+        def write() -> None:
+            with _unwrapped():
+                self._provider.set(
+                    self._path(name),
+                    value,
+                    overwrite=True,
+                    parameter_type="SecureString",
+                    kms_key_id=_KEY,
+                )
+
+        if len(others := set(self.names()) - {name}) >= MAX_SECRETS:
+            detail = f"There are {len(others)} secrets already, which is the limit."
+            raise RefusedError("too_many_secrets", detail)
+        _patiently(f"ssm:PutParameter of the secret {name!r}", write)
+
+    def delete(self, name: str) -> bool:
+        """False if there was no such secret."""
+
+        def remove() -> bool:
+            with suppress(self._ssm.exceptions.ParameterNotFound):
+                self._ssm.delete_parameter(Name=self._path(name))
+                return True
+            return False
+
+        return _patiently(f"ssm:DeleteParameter of the secret {name!r}", remove)
+
+    @cached_property
+    def _ssm(self) -> Any:
+        return client("ssm", self._credentials)
+
+    @cached_property
+    def _provider(self) -> SSMProvider:
+        return SSMProvider(boto3_client=self._ssm)
+
+    def _path(self, name: str) -> str:
+        return f"{self._folder}/{name}"
+
+
+@contextmanager
+def _unwrapped() -> Iterator[None]:
+    """Powertools has one error for a missing secret, a throttle and a denial. Raise its cause."""
+    try:
+        yield
+    except (GetParameterError, SetParameterError) as error:
+        if isinstance(cause := error.__context__, ClientError | BotoCoreError):
+            raise cause from None
+        raise
+
+
+def _patiently(action: str, call: Callable[[], T]) -> T:
+    """Parameter Store takes only a few requests a second, for the whole account."""
+    for _ in attempts(_RETRY_SECONDS):
+        try:
+            with explained(action):
+                return call()
+        except StoreUnavailableError as error:
+            failure = error
+    raise failure
