@@ -154,6 +154,7 @@ class _Assembly:
         streams = self._emulator.client("dynamodbstreams")
         trigger = StreamTrigger(streams, table["LatestStreamArn"], janitor)
         self._exits.enter_context(polling(trigger.poll))
+        self._exits.callback(janitor.close)  # first, or stopping would wait for a long erasure
 
     def _gateway(self) -> str:
         options, size = self._options, CONCURRENT_REQUESTS

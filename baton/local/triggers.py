@@ -11,6 +11,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from baton.local.emulator import REGION
 from baton.local.functions import Function, FunctionError
+from lambdas.tenants import erasure
 
 _IDLE_SECONDS = 0.5
 
@@ -89,7 +90,7 @@ def _record(message: dict[str, Any], arn: str) -> dict[str, Any]:
 
 
 class StreamTrigger:
-    """Gives the table's REMOVE records to the function."""
+    """Gives the function the table's removals and orders to erase, as the stack's filters do."""
 
     def __init__(self, streams: Any, arn: str, function: Function) -> None:
         self._streams = streams
@@ -102,13 +103,13 @@ class StreamTrigger:
     def poll(self) -> None:
         with suppress(BotoCoreError, ClientError, FunctionError):  # the same records come again
             page = self._streams.get_records(ShardIterator=self._iterator)
-            removed = [
-                {"eventName": "REMOVE", "dynamodb": {"Keys": record["dynamodb"]["Keys"]}}
+            wanted = [
+                {"eventName": record["eventName"], "dynamodb": {"Keys": record["dynamodb"]["Keys"]}}
                 for record in page["Records"]
-                if record["eventName"] == "REMOVE"
+                if record["eventName"] == "REMOVE" or erasure.is_order(record)
             ]
-            if removed:
-                self._function.invoke({"Records": removed})
+            if wanted:
+                self._function.invoke({"Records": wanted})
             self._iterator = page["NextShardIterator"]
 
 
