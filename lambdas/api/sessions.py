@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+from lambdas.api.budget import require_budget
 from lambdas.api.labels import label_entries
 from lambdas.api.problems import ProblemError, key_reused
 from lambdas.api.schemas import (
@@ -48,6 +49,7 @@ def create(caller: Tenant, session_id: str, body: NewSession) -> Created:
     empty = line = Line(ledger, {}, time.time())
     also = profile_writes(profile, given.get("tools"))
     if prompt:
+        require_budget(caller.name, is_repeat=lambda: caller.sessions.find(session_id))
         line = changes.accept(empty, secrets.token_hex(6), prompt, caller.correlation_id, limit=1)
         also += layout.prompt_writes(line.turns[line.ledger.unfinished[0]], prompt)
     _, live, writes = layout.writes(empty, line, {})

@@ -1,5 +1,6 @@
 """What a caller can do to a turn. The rules are in `lambdas.turns.changes`."""
 
+from lambdas.api.budget import require_budget
 from lambdas.api.problems import ProblemError
 from lambdas.api.schemas import MAX_RESULT_BYTES, Answer, NewTurn, ToolResult, json_bytes
 from lambdas.api.tenant import Tenant, digest
@@ -14,6 +15,7 @@ from store_adapter import SessionHandle
 
 def post(caller: Tenant, session: SessionHandle, body: NewTurn, key: str | None) -> Turn:
     caller.require_voice(session)
+    require_budget(caller.name, is_repeat=lambda: key and session.records.get(layout.key_name(key)))
     book, prompt = caller.book(session), body.model_dump(exclude_none=True)["prompt"]
     turn, new = book.accept(
         prompt,
