@@ -42,10 +42,10 @@ Script = Callable[[Json], Reply]
 def events(reply: Reply, model: str) -> Iterator[Json]:
     whole = message(reply, model)
     usage = {**whole["usage"], "output_tokens": 0}
-    begun = {**whole, "content": [], "stop_reason": None, "usage": usage}
+    begun: Json = {**whole, "content": [], "stop_reason": None, "usage": usage}
     yield {"type": "message_start", "message": begun}
     for index, block in enumerate(whole["content"]):
-        empty = {"text": ""} if block["type"] == "text" else {"input": {}}
+        empty: Json = {"text": ""} if block["type"] == "text" else {"input": {}}
         yield {"type": "content_block_start", "index": index, "content_block": {**block, **empty}}
         for delta in _deltas(reply, block):
             yield {"type": "content_block_delta", "index": index, "delta": delta}

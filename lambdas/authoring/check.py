@@ -5,7 +5,9 @@ The synth and `baton serve` run it, so that a mistake stops them rather than eve
 
 import json
 import sys
+import traceback
 from contextlib import redirect_stdout
+from itertools import dropwhile
 
 import anyio
 
@@ -26,6 +28,14 @@ async def check(module_name: str) -> list[str]:
     return list(agents)
 
 
+def _from_the_definition_on(error: Exception) -> str:
+    """The frames that led to the definition are of no use to its author."""
+    report = traceback.TracebackException.from_exception(error)
+    own = dropwhile(lambda frame: frame.name != "<module>", list(report.stack))
+    report.stack[:] = [frame for frame in own if not frame.filename.startswith("<frozen")]
+    return "".join(report.format()).rstrip()
+
+
 def main(arguments: list[str]) -> None:
     if len(arguments) != 1:
         sys.exit("Usage: python -m lambdas.authoring.check MODULE")
@@ -34,6 +44,8 @@ def main(arguments: list[str]) -> None:
             names = anyio.run(check, arguments[0])
     except DefinitionError as error:
         sys.exit(str(error))
+    except Exception as error:
+        sys.exit(_from_the_definition_on(error))
     print(json.dumps(names))
 
 

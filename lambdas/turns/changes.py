@@ -24,6 +24,7 @@ Each change takes the line and a turn, and gives the next line: its records, eve
 from collections.abc import Collection
 from typing import Any
 
+from lambdas.turns import steering
 from lambdas.turns.line import Line, RefusedError
 from lambdas.turns.models import (
     Approval,
@@ -43,6 +44,8 @@ from lambdas.turns.states import Status
 # They end in the same transaction as the turn that they steer.
 MAX_STEERING = 20
 
+# A cancel waits this long for a worker, which would close the turn's calls and count its cost.
+_CANCEL_PATIENCE_SECONDS = 10
 _UNANSWERED = Decision(allow=False, reason="Nobody answered the request in time.")
 _IN_PROGRESS = (Status.QUEUED, Status.RUNNING)
 
@@ -63,20 +66,22 @@ def accept(
     if len(ledger.unfinished) >= limit:
         detail = f"The session has {limit} unfinished turns already (max_queued_turns)."
         raise RefusedError("too_many_turns", detail)
-    # Only text can be handed to a model in mid-turn.
+    turn_id = f"{ledger.turns + 1:06d}-{suffix}"
+    # Only text, and only so much, can be handed to a model in mid-turn.
     only_text = isinstance(prompt, str) or all(block["type"] == "text" for block in prompt)
-    can_steer = only_text and not ledger.idle and len(ledger.steering) < MAX_STEERING
+    fits = when_busy == "steer" and only_text and steering.fits({turn_id: text_of(prompt)})
+    can_steer = fits and not ledger.idle and len(ledger.steering) < MAX_STEERING
     # A worker of format 1 may still have this session, and would drop what it does not know.
     current = ledger.tail is not None
     turn = Turn(
-        turn_id=f"{ledger.turns + 1:06d}-{suffix}",
+        turn_id=turn_id,
         status=Status.QUEUED,
         created_at=timestamp(line.now),
         events_after=ledger.events,
         correlation_id=correlation_id,
         prompt=text_of(prompt),
         inline_prompt=current and isinstance(prompt, str),
-        steering=current and can_steer and when_busy == "steer",
+        steering=current and can_steer,
     )
     return line.put(turn).waking()
 
@@ -86,7 +91,9 @@ def start(line: Line, turn: Turn, *, history_length: int) -> Line:
     if turn.status not in _IN_PROGRESS or line.ledger.unfinished[0] != turn.turn_id:
         return line
     if turn.status is Status.QUEUED:
-        turn = turn.to(Status.RUNNING, line.now, history_length=history_length, steering=False)
+        # One that had joined another gets here only if that was abandoned.
+        alone = {"steering": False, "joined": None}
+        turn = turn.to(Status.RUNNING, line.now, history_length=history_length, **alone)
     turn = turn.but(
         invocations=turn.invocations + 1,
         working_since=line.now,
@@ -208,10 +215,11 @@ def stall(line: Line, turn: Turn, reason: str, *, patience: float) -> Line:
     """No worker could take the turn up. That is no attempt: back off, for `patience` seconds."""
     if turn.status not in _IN_PROGRESS or turn.working_since:
         return line
-    if turn.cancel_requested:
-        return line.put(turn.to(Status.CANCELLED, line.now))
     since = turn.stalled_since or line.now
-    if (waited := line.now - since) >= patience:
+    waited = line.now - since
+    if turn.cancel_requested and waited >= min(_CANCEL_PATIENCE_SECONDS, patience):
+        return line.put(turn.to(Status.CANCELLED, line.now))
+    if waited >= patience:
         message = f"No worker could start for {waited:.0f} seconds. {reason}"
         return abandon(line, turn, Failure(code="worker_unavailable", message=message))
     later = timestamp(line.now + min(max(waited / 2, 1), 60))

@@ -164,6 +164,11 @@ class Turn(TurnView, Stored):
     decisions: dict[str, Decision] = {}
     released_calls: list[str] = []
     """Deferred calls that have been let through. None is let through twice."""
+    unlisted_usd: float = 0
+    unlisted_usage: Usage = Usage()
+    """What it has spent beyond the replies in its transcript: on compaction, for one."""
+    throttled_since: float | None = None
+    """Set while the model's endpoint turns it away."""
     working_since: float | None = None
     """Set while an invocation has yet to say how it ended."""
     stalled_since: float | None = None
@@ -186,16 +191,6 @@ class Turn(TurnView, Stored):
         if status.final:
             changes |= {"finished_at": timestamp(now), "steering": False, "delayed_until": None}
         return self.but(**{"status": status, "pending": None, "input_schema": None, **changes})
-
-    def failed(self, code: str, message: str) -> Self:
-        return self.to(Status.FAILED, error=Failure(code=code, message=message))
-
-    def attempted(self, limit: int, code: str, reason: str) -> Self:
-        """Count an invocation that got nowhere; the last one allowed fails the turn."""
-        turn = self.but(failed_attempts=self.failed_attempts + 1)
-        if turn.failed_attempts < limit:
-            return turn
-        return turn.failed(code, f"Gave up after {turn.failed_attempts} attempts. {reason}")
 
 
 class Ledger(Stored):

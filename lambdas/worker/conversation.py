@@ -1,17 +1,18 @@
-"""One run of the CLI, watched for a cancel, a deadline, a silent model and a lost lease."""
+"""One run of the CLI, watched for a deadline and for a model that is silent or throttled."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 import anyio
-from anyio.to_thread import run_sync
 from claude_agent_sdk import (
     AssistantMessage,
     ClaudeAgentOptions,
     ClaudeSDKClient,
     ClaudeSDKError,
+    McpServerStatus,
     Message,
     ResultMessage,
     StreamEvent,
@@ -21,120 +22,132 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
-from lambdas.worker.narration import Narrator
-from lambdas.worker.outcome import Outcome, Stop
-from store_adapter import StoreUnavailableError
+from lambdas.turns.models import Failure
+from lambdas.worker.brake import Brake
+from lambdas.worker.outcome import THROTTLES, Stop
 
-POLL_SECONDS = 0.25
 # An interrupted CLI reports its cost and closes its tool calls. One that takes longer is killed.
 INTERRUPT_SECONDS = 1.5
+# The CLI's first retries come quickly. A longer wait is the queue's, where it costs nothing.
+_QUICK_RETRIES, _QUICK_RETRY_MS = 2, 2000
 
 
 class Conversation:
-    def __init__(
-        self,
-        narrator: Narrator,
-        *,
-        stop_at: float,
-        model_timeout: float,
-        cancelled: Callable[[], bool],
-        kill: Callable[[], None],
-    ) -> None:
-        """`cancelled` blocks, and raises once the lease is lost."""
-        self._narrator = narrator
+    """
+    Attributes:
+        progressed: The model replied, or a tool finished.
+        retry_after: How long the CLI meant to wait when it was stopped for throttling.
+    """
+
+    def __init__(self, brake: Brake, *, stop_at: float, model_timeout: float) -> None:
+        self._brake = brake
         self._stop_at = stop_at
         self._model_timeout = model_timeout
-        self._cancelled = cancelled
-        self._kill = kill
-        self._stop: Stop | None = None
-        self._error: Exception | None = None
-        self._result: ResultMessage | None = None
-        self._progressed = False
-        self._busy: set[str] = set()
-        self._heard_at = time.time()
+        self._client = ClaudeSDKClient()
+        self._closing: asyncio.Task[None] | None = None
+        self._busy = {"starting"}
+        self._heard_at = time.monotonic()
+        self.progressed = False
+        self.retry_after = 0.0
 
-    def abort(self, error: Exception) -> None:
-        """Kill the CLI at once, so that it does nothing more; `run` then raises `error`."""
-        self._error = self._error or error
-        self._kill()
+    async def run(
+        self,
+        options: ClaudeAgentOptions,
+        opening: Awaitable[dict[str, Any] | None],
+        hear: Callable[[Message], Awaitable[None]],
+    ) -> ResultMessage | None:
+        """The CLI starts while `opening` is prepared. With none, it goes on from its deferred call.
 
-    async def run(self, options: ClaudeAgentOptions, opening: dict[str, Any] | None) -> Outcome:
-        """With no `opening` message, the CLI goes on from its deferred call."""
-        if opening is None:
-            self._busy.add("resumed call")
-        async with ClaudeSDKClient(options) as client, anyio.create_task_group() as watchers:
-            self._heard_at = time.time()
-            watchers.start_soon(self._guarded, self._narrator.run)
-            watchers.start_soon(self._guarded, self._watch_records)
-            watchers.start_soon(self._guarded, lambda: self._watch_clock(client))
-            await self._guarded(lambda: self._listen(client, opening))
-            watchers.cancel_scope.cancel()
-        if self._error:
-            raise self._error
-        if self._result is None and self._stop is None:
-            raise ClaudeSDKError("The CLI exited without a result.")
-        return Outcome(self._result, self._stop, progressed=self._progressed)
-
-    async def _listen(self, client: ClaudeSDKClient, opening: dict[str, Any] | None) -> None:
+        The result is None only if the brake was pulled.
+        """
+        self._client = ClaudeSDKClient(options)
+        watchers = [self._brake.guarding(each) for each in (self._watch_clock(), self._halt())]
         try:
-            if opening:
-                await client.query(_only(opening))
-            async for message in client.receive_response():
-                self._note(message)
-                self._narrator.hear(message)
-        except ClaudeSDKError:
-            if self._stop is None:
+            await self._client.connect()
+            if message := await opening:
+                self._busy, self._heard_at = set(), time.monotonic()
+            if message and not self._brake.stop:
+                await self._client.query(_only(message))
+            elif self._brake.stop:
+                return None
+            async for each in self._client.receive_response():
+                self._note(each)
+                await hear(each)
+                if isinstance(each, ResultMessage):
+                    return each
+            raise ClaudeSDKError("The CLI exited without a result.")
+        except Exception:  # the SDK raises bare exceptions too, for a CLI that is gone
+            if not self._brake.stop:
                 raise
+            return None
+        finally:
+            for watcher in watchers:
+                watcher.cancel()
+            self._closing = asyncio.create_task(self._close())
+
+    async def closed(self) -> None:
+        """A result comes after the last entry is mirrored, so it need not wait for this."""
+        if self._closing:
+            await self._closing
+
+    async def servers(self) -> list[McpServerStatus]:
+        return (await self._client.get_mcp_status())["mcpServers"]
 
     def _note(self, message: Message) -> None:
         """Keep track of whether the model owes us an answer, and since when."""
         match message:
-            case ResultMessage():
-                self._result = message
-            case StreamEvent(event={"type": "message_start"}):
-                self._busy.add("streaming")
+            case StreamEvent(event={"type": "message_start"}, parent_tool_use_id=None):
+                self._busy = {"streaming"}
             case StreamEvent(event={"type": "message_stop"}):
                 self._busy.discard("streaming")
+            case StreamEvent():
+                pass
             case SystemMessage(subtype="status", data={"status": "compacting"}):
                 self._busy.add("compacting")
             case SystemMessage(subtype="compact_boundary"):
                 self._busy.discard("compacting")
-            case AssistantMessage() | UserMessage() if self._stop is None:
-                self._progressed = True
-                self._busy.discard("resumed call")
+            case SystemMessage(subtype="api_retry", data=retry) if not self._busy:
+                self._retrying(retry)
+            case AssistantMessage(error=None) | UserMessage() if not self._brake.stop:
+                self.progressed = True
+                self._busy.discard("starting")
                 self._busy |= {b.id for b in message.content if isinstance(b, ToolUseBlock)}
                 self._busy -= {
                     b.tool_use_id for b in message.content if isinstance(b, ToolResultBlock)
                 }
             case _:
                 return
-        self._heard_at = time.time()
+        self._heard_at = time.monotonic()
 
-    async def _watch_records(self) -> None:
-        while self._stop is None:
-            await anyio.sleep(POLL_SECONDS)
-            with suppress(StoreUnavailableError):
-                if await run_sync(self._cancelled, abandon_on_cancel=True):
-                    self._stop = self._stop or Stop.CANCELLED
+    def _retrying(self, retry: dict[str, Any]) -> None:
+        throttled = retry["error_status"] in THROTTLES or retry["error"] == "rate_limit"
+        quick = retry["attempt"] <= _QUICK_RETRIES and retry["retry_delay_ms"] <= _QUICK_RETRY_MS
+        if throttled and not quick:
+            self.retry_after = retry["retry_delay_ms"] / 1000
+            self._brake.pull(Stop.THROTTLED)
 
-    async def _watch_clock(self, client: ClaudeSDKClient) -> None:
-        while self._stop is None:
-            await anyio.sleep(0.05)
-            if time.time() > self._stop_at:
-                self._stop = self._stop or Stop.OUT_OF_TIME
-            elif not self._busy and time.time() > self._heard_at + self._model_timeout:
-                self._stop = self._stop or Stop.MODEL_SILENT
+    async def _watch_clock(self) -> None:
+        while time.time() < self._stop_at:
+            owed = "streaming" in self._busy or not self._busy
+            silent = time.monotonic() > self._heard_at + self._model_timeout
+            if owed and silent and not self._brake.stop:
+                message = f"The model was silent for {self._model_timeout:g} seconds."
+                self._brake.fail(Failure(code="model_timeout", message=message))
+            await asyncio.sleep(0.05)
+        self._brake.pull(Stop.OUT_OF_TIME)
+
+    async def _halt(self) -> None:
+        await self._brake.pulled.wait()
         with anyio.move_on_after(INTERRUPT_SECONDS):
-            with suppress(Exception):  # the SDK raises bare exceptions for a CLI that is gone
-                await client.interrupt()
+            with suppress(Exception):
+                await self._client.interrupt()
             await anyio.sleep_forever()
-        self._kill()
+        self._brake.kill()
 
-    async def _guarded(self, task: Callable[[], Awaitable[None]]) -> None:
-        try:
-            await task()
-        except Exception as error:
-            self.abort(error)
+    async def _close(self) -> None:
+        if self._brake.stop:  # it has said all that it will, and may be slow to leave
+            self._brake.kill()
+        await self._client.disconnect()
 
 
 async def _only(message: dict[str, Any]) -> AsyncIterator[dict[str, Any]]:

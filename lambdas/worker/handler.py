@@ -12,13 +12,13 @@ gc.disable()
 import time
 from typing import Any
 
-import anyio
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.telemetry import count, logger, metrics
 from lambdas.turns.wakeups import Job
-from lambdas.worker.agent import load_agent
+from lambdas.worker import loop
+from lambdas.worker.agent import default_agent
 from lambdas.worker.invocation import work
 from store_adapter import (
     LeaseLostError,
@@ -27,7 +27,7 @@ from store_adapter import (
     UnsavedTranscriptError,
 )
 
-AGENT = load_agent()
+default_agent()  # imports the definition
 gc.freeze()
 gc.enable()
 
@@ -38,9 +38,11 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, str]:
     job = Job(**event)
     logger.set_correlation_id(job.correlation_id)
     logger.append_keys(function="worker", session_id=job.session_id, turn_id=job.turn_id)
+    if job.format < 2:  # in the middle of a deploy: its dispatcher could not read what we write
+        return {"outcome": "busy"}
     deadline = min(job.deadline, time.time() + context.get_remaining_time_in_millis() / 1000)
     try:
-        anyio.run(work, job.but(deadline=deadline), AGENT)
+        loop.run(work(job.but(deadline=deadline)))
     except SessionBusyError:
         return {"outcome": "busy"}
     except (LeaseLostError, SessionNotFoundError):

@@ -1,125 +1,208 @@
 """The hooks around each tool call, which keep the store level with what tools have done."""
 
+import json
+import os
+import shlex
 from collections.abc import Awaitable, Callable
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
 
 import anyio
-from anyio.to_thread import run_sync
 from claude_agent_sdk import HookMatcher
 from claude_agent_sdk.types import HookEvent
 
-from lambdas.turns.book import TurnBook
-from lambdas.turns.entries import Entry, blocks
+from lambdas.authoring.context import serving
 from lambdas.turns.models import Turn
-from lambdas.worker.gate import Call, Verdict, judge
-from lambdas.worker.workspace import Workspace
-from store_adapter import Session
+from lambdas.worker.agent import Hosted
+from lambdas.worker.brake import Brake
+from lambdas.worker.calls import Calls
+from lambdas.worker.gate import Attempt, Verdict, judge
+from lambdas.worker.outcome import TurnError
+from lambdas.worker.transcript import Transcript
+from lambdas.worker.watch import Watch
 
+T = TypeVar("T")
 Json = dict[str, Any]
+Hook = Callable[[Any, Any, Any], Awaitable[Any]]
 
 _READ_ONLY = {"Read", "Glob", "Grep"}
-# The CLI mirrors its transcript every 100 ms, but a call only once the model has finished the
-# message that makes it, and a result only after those of the calls before it.
-_CALL_WAIT_SECONDS = 120
-_RESULT_WAIT_SECONDS = 2
+# The turn ends with this call, so the model would never act on a note that came with its result.
+_LAST_CALL = "StructuredOutput"
 
 
+@dataclass(frozen=True, kw_only=True)
 class ToolHooks:
-    def __init__(
-        self,
-        session: Session,
-        book: TurnBook,
-        turn: Turn,
-        workspace: Workspace,
-        *,
-        needs_approval: frozenset[str],
-        resumed_call: str | None,
-        hand_over: Callable[[], bool],
-        abort: Callable[[Exception], None],
-    ) -> None:
-        self._session = session
-        self._book = book
-        self._turn = turn
-        self._workspace = workspace
-        self._needs_approval = needs_approval
-        self._resumed_call = resumed_call
-        self._hand_over = hand_over
-        self._abort = abort
-        self._mirrored_calls = {resumed_call}
-        self._unmirrored_results: set[str] = set()
-        self._mirrored = anyio.Event()
-        self.calls_started = 0
-        session.store.on_append = self._note_mirrored
+    """
+    Attributes:
+        prepare: Returns once the files are in place and the call's gates are known to be sound.
+        afford: Raises if the tenant cannot pay for another reply.
+        checkpoint: Saves the files.
+        too_late: Whether a call should be left to the next invocation.
+    """
+
+    agent: Hosted
+    turn: Turn
+    remembered: list[str]
+    calls: Calls
+    transcript: Transcript
+    watch: Watch
+    brake: Brake
+    prepare: Callable[[Attempt], Awaitable[None]]
+    afford: Callable[[], Awaitable[None]]
+    checkpoint: Callable[[], Awaitable[None]]
+    too_late: Callable[[Attempt], bool]
 
     def matchers(self, timeout: float) -> dict[HookEvent, list[HookMatcher]]:
-        before = HookMatcher(hooks=[self._fatal(self._before)], timeout=timeout, on_failure="block")
-        after = HookMatcher(hooks=[self._fatal(self._after)], timeout=timeout)
-        return {"PreToolUse": [before], "PostToolUse": [after], "PostToolUseFailure": [after]}
+        """Ours, and then the definition's own."""
+        own = {event: list(it) for event, it in (self.agent.agent.options.hooks or {}).items()}
+        before = HookMatcher(hooks=self._ours(self._before), timeout=timeout, on_failure="block")
+        after = HookMatcher(hooks=self._ours(self._after), timeout=timeout)
+        theirs = (
+            replace(each, hooks=list(map(self._supervised, each.hooks)))
+            for each in own.get("PreToolUse", [])
+        )
+        return own | {
+            "PreToolUse": [before, *theirs],
+            "PostToolUse": [after, *own.get("PostToolUse", [])],
+            "PostToolUseFailure": [after, *own.get("PostToolUseFailure", [])],
+        }
 
     async def _before(self, event: Json) -> Json:
-        call = Call(
-            event["tool_use_id"], event["tool_name"], event["tool_input"], "agent_id" in event
-        )
-        # Every invocation runs one call at least, so a turn always moves on.
-        hand_over = self.calls_started > 0 and self._hand_over()
-        gated = call.name in self._needs_approval
-        verdict = judge(call, self._turn, gated=gated, hand_over=hand_over)
+        attempt, calls = _attempt(event), self.calls
+        await self.prepare(attempt)
+        with serving(calls.meet(attempt.id, attempt.name, attempt.input)):
+            need = await self.agent.need(attempt, self.remembered)
+        # A resumed call always runs, so a turn always moves on. A command behind a deferred call
+        # could move the shell from under it.
+        behind = bool(calls.deferred) and attempt.name == "Bash"
+        hand_over = not calls.is_resumed(attempt.id) and (behind or self.too_late(attempt))
+        verdict = judge(attempt, self.turn, need, hand_over=hand_over)
+        if verdict.may_run and calls.is_resumed(attempt.id) and attempt.name == "Bash":
+            verdict = self._where_it_was_made(attempt, verdict, Path(event["cwd"]))
+        if verdict.decision != "defer":
+            await self.transcript.mirrored(attempt.id)
+            if attempt.name != _LAST_CALL:
+                await self.afford()
         if verdict.may_run:
-            self.calls_started += 1
-            if not call.in_subagent and call.name not in _READ_ONLY:
-                await self._store_transcript_up_to(call)
-            if call.id == self._resumed_call:
-                self._turn = await run_sync(self._book.change, self._turn.turn_id, self._release)
-        return _reply(verdict)
+            await self._let_through(attempt, repeatable=need == "client_tool")
+        self._note(attempt, verdict)
+        return _reply(verdict, self._edit_notice(attempt) if verdict.may_run else None)
+
+    async def _let_through(self, attempt: Attempt, *, repeatable: bool) -> None:
+        if attempt.name not in _READ_ONLY:
+            await self.transcript.store(self.calls.finished)
+        # Last, so that no wait comes between this and the tool's start.
+        if self.calls.is_resumed(attempt.id) and not repeatable:
+            await self.watch.release(attempt.id)
+        else:
+            await self.watch.look(exact=True)
+        await self._hold_if_stopping()
+        self.calls.started.add(attempt.id)
 
     async def _after(self, event: Json) -> Json:
         """Runs before the result is mirrored, so the transcript is never ahead of the files."""
-        if event["tool_name"] != "Read":
-            await run_sync(self._workspace.checkpoint)
-        if "agent_id" not in event:
-            self._unmirrored_results.add(event["tool_use_id"])
-        return {}
-
-    def _release(self, turn: Turn) -> Turn:
-        return turn.but(released_calls=[*turn.released_calls, self._resumed_call])
-
-    async def _store_transcript_up_to(self, call: Call) -> None:
-        """The mirror lags: without this wait, a crash could forget a call and so repeat it."""
-        with anyio.move_on_after(_CALL_WAIT_SECONDS):
-            while call.id not in self._mirrored_calls:
-                await self._mirrored.wait()
-        with anyio.move_on_after(_RESULT_WAIT_SECONDS):
-            while self._unmirrored_results:
-                await self._mirrored.wait()
-        await self._session.flush()
-
-    def _note_mirrored(self, _subpath: str | None, entries: list[Entry]) -> None:
-        for block in (block for entry in entries for block in blocks(entry)):
-            if block.get("type") == "tool_use":
-                self._mirrored_calls.add(block["id"])
-            self._unmirrored_results.discard(block.get("tool_use_id", ""))
-        self._mirrored.set()
-        self._mirrored = anyio.Event()
-
-    def _fatal(self, hook: Callable[[Json], Awaitable[Json]]) -> Any:
-        """The CLI would carry on after a hook's error, ahead of what is stored."""
-
-        async def guarded(event: Json, _tool_use_id: object, _context: object) -> Json:
+        attempt = _attempt(event)
+        if self.brake.stop:
+            return {}  # the invocation saves the files once nothing is running
+        if attempt.name != "Read":
             try:
-                return await hook(event)
-            except Exception as error:
-                self._abort(error)
+                await self.checkpoint()
+            except TurnError as error:
+                self.calls.unsaved[attempt.id] = error.failure.message
                 raise
+        self.calls.finish(attempt.id, in_subagent=attempt.in_subagent)
+        if attempt.in_subagent or attempt.name == _LAST_CALL:
+            return {}
+        note = await self.watch.steering_note()
+        output = {"hookEventName": event["hook_event_name"], "additionalContext": note}
+        return {"hookSpecificOutput": output} if note else {}
 
-        return guarded
+    def _supervised(self, hook: Hook) -> Hook:
+        """A definition's hook sees the input that will run, and its `defer` asks for approval."""
+
+        async def supervised(event: Json, tool_use_id: object, context: object) -> Any:
+            attempt = _attempt(event)
+            await self._fatally(self.prepare(attempt))
+            decision = self.turn.decisions.get(attempt.id)
+            if decision and decision.input is not None:
+                event = {**event, "tool_input": decision.input}
+            with serving(self.calls.meet(attempt.id, attempt.name, attempt.input)):
+                answer = await hook(event, tool_use_id, context)
+            if _defers(answer):
+                need = await self.agent.need(attempt, self.remembered, flagged=True)
+                self._note(attempt, verdict := judge(attempt, self.turn, need))
+                answer = {} if verdict.may_run else _reply(verdict)
+            # It may have taken its time, and the tool starts when the last hook has answered.
+            await self._fatally(self.watch.look(exact=True))
+            await self._hold_if_stopping()
+            return answer
+
+        return supervised
+
+    def _where_it_was_made(self, attempt: Attempt, verdict: Verdict, shell: Path) -> Verdict:
+        """Each invocation has a new shell. The CLI tells the model so, but only after this call."""
+        directory = Path((self.calls.resumed and self.calls.resumed.directory) or shell)
+        if directory == shell:
+            return verdict
+        if not (directory.is_dir() and os.access(directory, os.X_OK)):
+            return Verdict("deny", f"This call did not run: its directory, {directory}, is gone.")
+        given = attempt.input if verdict.input is None else verdict.input
+        command = f"cd {shlex.quote(str(directory))}\n{given.get('command', '')}"
+        return replace(verdict, input={**given, "command": command})
+
+    def _edit_notice(self, attempt: Attempt) -> str | None:
+        """The model would go on seeing its own input."""
+        decision = self.turn.decisions.get(attempt.id)
+        if decision is None or decision.input in (None, attempt.input):
+            return None
+        edited = json.dumps(decision.input, ensure_ascii=False)
+        return f"The person who approved this call changed its input. It ran with: {edited}"
+
+    def _note(self, attempt: Attempt, verdict: Verdict) -> None:
+        if verdict.decision == "deny":
+            self.calls.refused.add(attempt.id)
+        elif verdict.decision == "defer":
+            deferred = self.calls.deferred
+            deferred[attempt.id] = verdict.waits_for or deferred.get(attempt.id)
+
+    async def _hold_if_stopping(self) -> None:
+        """Any answer would send the CLI on, to the tool or to the model, before it is stopped."""
+        if self.brake.stop:
+            await anyio.sleep_forever()
+
+    async def _fatally(self, work: Awaitable[T]) -> T:
+        """The CLI would carry on after a hook's error, ahead of what is stored."""
+        try:
+            return await work
+        except Exception as error:
+            self.brake.report(error)
+            await self._hold_if_stopping()
+            raise
+
+    def _ours(self, hook: Callable[[Json], Awaitable[Json]]) -> list[Hook]:
+        return [lambda event, _tool_use_id, _context: self._fatally(hook(event))]
 
 
-def _reply(verdict: Verdict) -> Json:
-    if verdict.decision is None:
-        return {}
-    output: Json = {"hookEventName": "PreToolUse", "permissionDecision": verdict.decision}
-    if verdict.reason:
-        output["permissionDecisionReason"] = verdict.reason
-    if verdict.input:
-        output["updatedInput"] = verdict.input
-    return {"hookSpecificOutput": output}
+def _attempt(event: Json) -> Attempt:
+    return Attempt(
+        event["tool_use_id"], event["tool_name"], event["tool_input"], "agent_id" in event
+    )
+
+
+def _defers(answer: object) -> bool:
+    match answer:
+        case {"hookSpecificOutput": {"permissionDecision": "defer"}}:
+            return True
+    return False
+
+
+def _reply(verdict: Verdict, notice: str | None = None) -> Json:
+    fields = {
+        "permissionDecision": verdict.decision,
+        "permissionDecisionReason": verdict.reason or None,
+        "updatedInput": verdict.input,
+        "additionalContext": notice,
+    }
+    output = {name: value for name, value in fields.items() if value is not None}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **output}} if output else {}

@@ -1,47 +1,43 @@
 """One invocation: take the lease, see how far the turn got, go on from there, record the rest."""
 
+import asyncio
+import random
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from copy import deepcopy
 from datetime import timedelta
-from typing import Any, cast
 
 from anyio.to_thread import run_sync
 
+from lambdas.authoring import Context
 from lambdas.runtime.metrics import Metric
-from lambdas.runtime.settings import PROJECT, Limits
+from lambdas.runtime.settings import Limits
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import count, logger
-from lambdas.turns.book import Happening, TurnBook
-from lambdas.turns.entries import Entry
-from lambdas.turns.files import WorkspaceFullError
-from lambdas.turns.models import Failure, Ledger, Turn
+from lambdas.tenants.books import book_for
+from lambdas.tenants.secrets import reader
+from lambdas.turns import changes
+from lambdas.turns.book import TurnBook
+from lambdas.turns.line import Line
+from lambdas.turns.models import ClientTool, Ledger, Profile, Turn
 from lambdas.turns.states import Status
 from lambdas.turns.wakeups import Job
 from lambdas.worker import recovery
-from lambdas.worker.agent import Agent, MissingSecretError
+from lambdas.worker.agent import Hosted, default_agent
+from lambdas.worker.brake import Brake
+from lambdas.worker.chronicle import Chronicle
 from lambdas.worker.conversation import Conversation
-from lambdas.worker.hooks import ToolHooks
-from lambdas.worker.narration import Narrator
-from lambdas.worker.outcome import Allowance, Outcome, Stop, settle
-from lambdas.worker.recovery import Progress
+from lambdas.worker.keeping import Keeper
+from lambdas.worker.memory import Memory
+from lambdas.worker.outcome import Allowance, Outcome, Stop, TurnError, given_up, settle
+from lambdas.worker.running import Run
 from lambdas.worker.scratch import Scratch, scratch_for
+from lambdas.worker.tab import Tab
+from lambdas.worker.timetable import Timetable
 from lambdas.worker.workspace import Workspace
-from store_adapter import Session
+from store_adapter import LeaseLostError, Session, SessionNotFoundError
 
 STORE_RETRY_SECONDS = 30
 
-CARRY_ON = (
-    "The host restarted in the middle of your work; the user did not interrupt you. A tool call"
-    " that shows as interrupted or rejected just above was cut off, so check what it did before"
-    " you make it again. Continue with the user's last request."
-)
-
-_FAILURES: dict[type[Exception], str] = {
-    WorkspaceFullError: "workspace_too_large",
-    PermissionError: "workspace_unreadable",
-    MissingSecretError: "secret_unreadable",
-}
 _METRICS = {
     Status.COMPLETED: Metric.TURNS_COMPLETED,
     Status.FAILED: Metric.TURNS_FAILED,
@@ -49,150 +45,166 @@ _METRICS = {
 }
 
 
-async def work(job: Job, agent: Agent) -> None:
+async def work(job: Job) -> None:
     store = store_for(job.tenant, job.credentials, retry_seconds=STORE_RETRY_SECONDS)
     lease = timedelta(seconds=job.deadline - time.time())
     async with store.open_session(
         job.session_id, lease, token=job.lease_token, create=False
     ) as session:
-        book = TurnBook(session.records)
-        ledger, turn = await run_sync(book.oldest_unfinished)
+        book = book_for(job.tenant, job.session_id, session.records)
+        (ledger, turn), (profile, client_tools) = await asyncio.gather(
+            run_sync(book.oldest_unfinished, job.turn_id), run_sync(book.profile)
+        )
         if turn and turn.turn_id == job.turn_id and turn.status is not Status.WAITING:
             with scratch_for(ledger.workspace_id) as scratch:
-                turn = await run_sync(book.change, turn.turn_id, _begun)
-                if turn.status is Status.RUNNING:
-                    await Invocation(job, agent, session, book, ledger, turn, scratch).run()
+                context = _context(job, profile, scratch)
+                invocation = Invocation(job, session, book, ledger, turn, scratch)
+                await invocation.run(context, client_tools)
 
 
-def _begun(turn: Turn) -> Turn:
-    if turn.status is Status.QUEUED:
-        turn = turn.to(Status.RUNNING)
-    return turn.but(invocations=turn.invocations + 1) if turn.status is Status.RUNNING else turn
+def _context(job: Job, profile: Profile, scratch: Scratch) -> Context:
+    return Context(
+        tenant=job.tenant,
+        user=profile.user,
+        agent=profile.agent or default_agent(),
+        metadata=deepcopy(profile.metadata),
+        session_id=job.session_id,
+        turn_id=job.turn_id,
+        workspace=scratch.workspace,
+        memory_dir=scratch.memory,
+        read_secret=reader(job.tenant, job.credentials),
+    )
 
 
 class Invocation:
     def __init__(
         self,
         job: Job,
-        agent: Agent,
         session: Session,
         book: TurnBook,
         ledger: Ledger,
         turn: Turn,
         scratch: Scratch,
     ) -> None:
-        self._agent = agent
+        self._job = job
         self._session = session
         self._book = book
+        self._ledger = ledger
         self._turn = turn
         self._scratch = scratch
-        self._limits = Limits.read()
-        self._allowance = Allowance.of(self._limits, ledger, turn)
-        self._started = time.time()
-        # The last of the time is for saving. Before that, a tool boundary is a chance to hand over.
-        available = job.deadline - self._started
-        self._stop_at = job.deadline - min(30, max(available / 5, 3))
-        self._hand_over_at = self._stop_at - min(180, available / 4)
-
-    async def run(self) -> None:
-        turn, history = self._turn, self._session.history
-        structured = self._agent.definition.output_format is not None
-        progress = recovery.progress_of(history, turn.turn_id, structured=structured)
-        if progress.answer is not None:  # an earlier worker died between the answer and the mark
-            answer = {"result": progress.answer, "structured_output": progress.structured_output}
-            await self._record(lambda it: it.to(Status.COMPLETED, **answer))
-            return
-        ends_here = turn.cancel_requested or self._allowance.exhausted
-        if ends_here or not progress.prompt_stored:
-            await self._append(recovery.denial(history, self._session.session_id))
-        if turn.cancel_requested:
-            outcome = Outcome(stop=Stop.CANCELLED)
-        elif self._allowance.exhausted:
-            outcome = Outcome(failure=self._allowance.exhausted)
-        else:
-            await self._append(recovery.cost_reset(history))
-            outcome = await self._converse(progress)
-        count(Metric.COST_USD, (outcome.result and outcome.result.total_cost_usd) or 0)
-        gated = self._agent.needs_approval
-        await self._record(lambda it: settle(it, outcome, self._allowance, self._limits, gated))
-
-    async def _converse(self, progress: Progress) -> Outcome:
-        narrator = Narrator(self._book, self._turn.turn_id)
-        if progress.prompt_stored:
-            narrator.tell(Happening("resumed", {}))
-        workspace = Workspace(self._session.records, self._scratch, self._limits.max_workspace_mib)
-        stop_at = min(self._stop_at, self._started + self._allowance.seconds)
-        conversation = Conversation(
-            narrator,
-            stop_at=stop_at,
-            model_timeout=self._limits.model_timeout_seconds,
-            cancelled=self._cancel_requested,
-            kill=self._scratch.end_processes,
+        self._limits = limits = Limits.read()
+        self._timetable = Timetable.until(job.deadline, time.time())
+        self._workspace = Workspace(session.records, scratch, limits.max_workspace_mib)
+        self._tab = Tab(job, ledger)
+        self._brake = Brake(scratch.end_processes)
+        self._time_left = Allowance.of(limits, ledger, turn, turn.cost_usd).seconds
+        self._stop_at = min(self._timetable.stop_at, self._timetable.started + self._time_left)
+        self._conversation = Conversation(
+            self._brake, stop_at=self._stop_at, model_timeout=limits.model_timeout_seconds
         )
-        hooks = ToolHooks(
-            self._session,
-            self._book,
-            self._turn,
-            workspace,
-            needs_approval=self._agent.needs_approval,
-            resumed_call=progress.deferred_call,
-            hand_over=lambda: time.time() > self._hand_over_at,
-            abort=conversation.abort,
-        )
-        matchers = hooks.matchers(timeout=self._limits.worker_timeout_seconds)
-        outcome = Outcome()
+        self._begun = asyncio.create_task(run_sync(self._begin))
+
+    async def run(self, context: Context, client_tools: list[ClientTool]) -> None:
         try:
-            options = await run_sync(
-                self._agent.options, self._scratch, matchers, self._allowance.usd
+            chronicle = await Chronicle.recalled(
+                self._session, self._book, self._ledger, self._turn, context, self._brake
             )
-            await run_sync(workspace.restore)
-            opening = await self._opening(progress)
-            outcome = await conversation.run(self._session.options(options), opening)
-            if hooks.calls_started:
-                self._scratch.end_processes()
-                await run_sync(workspace.checkpoint)
-        except tuple(_FAILURES) as error:
-            outcome = replace(
-                outcome, failure=Failure(code=_FAILURES[type(error)], message=str(error))
-            )
-        await narrator.flush()
-        if outcome.stop is Stop.OUT_OF_TIME and stop_at < self._stop_at:
-            return replace(outcome, failure=self._allowance.out_of_time)
-        return outcome
+            await self._carry_out(chronicle, context, client_tools)
+        finally:
+            await asyncio.gather(self._begun, return_exceptions=True)
 
-    async def _opening(self, progress: Progress) -> dict[str, Any] | None:
-        if progress.deferred_call:
-            return None
-        if progress.prompt_stored:
-            note = {"role": "user", "content": CARRY_ON}
-            return {"type": "user", "isSynthetic": True, "message": note}
-        prompt = await run_sync(self._book.prompt, self._turn.turn_id)
-        return {
-            "type": "user",
-            "uuid": recovery.prompt_uuid(self._turn.turn_id),
-            "message": {"role": "user", "content": prompt},
-        }
+    async def _carry_out(
+        self, chronicle: Chronicle, context: Context, client_tools: list[ClientTool]
+    ) -> None:
+        narrating = self._brake.guarding(self._narrate(chronicle))
+        try:
+            try:
+                outcome = await self._outcome(chronicle, context, client_tools)
+            except TurnError as error:
+                outcome = Outcome(failure=error.failure)
+            if (await self._begun).status is Status.RUNNING:
+                await self._record(chronicle, outcome)
+        except (LeaseLostError, SessionNotFoundError):
+            # Deleting a session refunds nothing.
+            await self._conversation.closed()
+            spent, records = chronicle.meter.total, self._session.records
+            await run_sync(self._tab.abandon, records, self._turn, spent.usd, spent.usage)
+            raise
+        finally:
+            narrating.cancel()
+            await self._conversation.closed()
 
-    def _cancel_requested(self) -> bool:
-        records = self._session.records
-        records.fence.verify(records.backend)
-        turn = self._book.turn(self._turn.turn_id)
-        return turn is None or turn.cancel_requested
+    def _begin(self) -> Turn:
+        turn_id, first = self._turn.turn_id, self._turn.status is Status.QUEUED
+        snapshot = self._workspace.snapshot(turn_id, self._limits.max_snapshots) if first else []
+        length = len(self._session.history)
+        return self._book.apply_with(snapshot, changes.start, turn_id, history_length=length)
 
-    async def _append(self, entries: list[Entry]) -> None:
-        key: Any = {"project_key": PROJECT, "session_id": self._session.session_id}
-        await self._session.store.append(key, cast(Any, entries))
+    async def _narrate(self, chronicle: Chronicle) -> None:
+        await asyncio.shield(self._begun)
+        await chronicle.narrator.run()
 
-    async def _record(self, decide: Callable[[Turn], Turn]) -> None:
+    async def _outcome(
+        self, chronicle: Chronicle, context: Context, client_tools: list[ClientTool]
+    ) -> Outcome:
+        turn, own = self._turn, chronicle.transcript.own
+        # Neither of these runs the definition's code, which may be what crashes.
+        if turn.cancel_requested:
+            return Outcome(stop=Stop.CANCELLED)
+        if turn.doomed:
+            return Outcome(failure=turn.doomed)
+        agent = await Hosted.make(context, client_tools, self._timetable.stop_at - time.time())
+        # An earlier worker may have died between the answer and the mark.
+        if answer := recovery.answer_in(own, structured=agent.structured):
+            return Outcome(answer=answer)
+        spent, own_cap = chronicle.meter.total.usd, agent.agent.options.max_budget_usd
+        allowance = Allowance.of(self._limits, self._ledger, turn, spent, own_cap)
+        if allowance.exhausted:
+            return Outcome(failure=allowance.exhausted)
+        if own or chronicle.story.streaming:
+            chronicle.narrator.tell(chronicle.story.resume())
+        memory = Memory(self._job, context, agent.agent.memory, self._session.records)
+        outcome = await Run(
+            agent=agent,
+            session=self._session,
+            book=self._book,
+            ledger=self._ledger,
+            turn=turn,
+            begun=self._begun,
+            chronicle=chronicle,
+            keeper=Keeper(self._workspace, memory, chronicle.warn),
+            tab=self._tab,
+            scratch=self._scratch,
+            brake=self._brake,
+            conversation=self._conversation,
+            allowance=allowance,
+            timetable=self._timetable,
+            limits=self._limits,
+        ).outcome()
+        if outcome.stop is Stop.OUT_OF_TIME and self._stop_at < self._timetable.stop_at:
+            return Outcome(failure=allowance.out_of_time)
+        return given_up(outcome, turn, self._limits, time.time())
+
+    async def _record(self, chronicle: Chronicle, outcome: Outcome) -> None:
         """Done means saved: the turn changes only after the whole transcript is stored."""
+        await chronicle.conclude(outcome)
         await self._session.flush()
-        seconds = time.time() - self._started
+        events = await chronicle.narrator.rest()
+        if self._brake.error:
+            raise self._brake.error
+        seconds = time.time() - self._timetable.started
+        facts = {**chronicle.facts, "jitter": random.uniform(1, 1.25)}
 
-        def timed(turn: Turn) -> Turn:
-            return decide(turn.but(active_seconds=round(turn.active_seconds + seconds, 3)))
+        def recorded(line: Line, turn: Turn) -> Line:
+            if turn.working_since is None:  # this has landed already, and its reply was lost
+                return line
+            active = round(turn.active_seconds + seconds, 3)
+            told = line.tell(turn.turn_id, *events)
+            return settle(told, turn, outcome, active_seconds=active, **facts)
 
-        turn = await run_sync(self._book.change, self._turn.turn_id, timed)
+        turn = await run_sync(self._book.apply, recorded, self._turn.turn_id)
         code = turn.error.code if turn.error else None
         logger.info("Invocation ended", status=turn.status, code=code, seconds=round(seconds, 3))
+        count(Metric.COST_USD, turn.cost_usd - self._turn.cost_usd)
         if metric := _METRICS.get(turn.status):
             count(metric)

@@ -1,6 +1,8 @@
 """The SDK's messages as events, written in the background so that the CLI never waits."""
 
-from collections.abc import Iterator
+import asyncio
+import time
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import anyio
@@ -16,79 +18,185 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
-from lambdas.turns.book import EVENTS_PER_COMMIT, Happening, TurnBook
+from lambdas.turns.book import EVENTS_PER_COMMIT
+from lambdas.turns.entries import Entry
+from lambdas.turns.line import Happening
+from lambdas.turns.models import Event
+from lambdas.worker import closing, recovery
+from lambdas.worker.transcript import pruned
 
-# Text that arrives within this time of the last write shares one event.
-COALESCE_SECONDS = 0.1
+# How long an event waits for company. The first word of a message does not wait.
+COALESCE_SECONDS = 0.35
+# Writing takes a tenth of the time at most, so a slow store gets fewer writes and not more.
+_PAUSE_PER_WRITE, _LONGEST_PAUSE = 9, 2
 # An event shows the start of a tool's result. The transcript has all of it.
 RESULT_CHARACTERS = 8000
 
 
+class Story:
+    """Which events a turn gives rise to. No I/O.
+
+    Every `tool_call` gets one `tool_result`. Streamed text gets its `message`, or a `resumed`.
+    """
+
+    def __init__(self, cost_usd: Callable[[], float], told: Iterable[Event] = ()) -> None:
+        self._cost_usd = cost_usd
+        self._parents: dict[str, str | None] = {}
+        self._answered: set[str] = set()
+        self._last_message = ""
+        self.streaming = False
+        for event in told:
+            self._note(Happening(event.type, event.data))
+
+    def hear(self, message: Message) -> list[Happening]:
+        match message:
+            case StreamEvent(event=event, parent_tool_use_id=None):
+                return self._told(self._streamed(event))
+            case SystemMessage(subtype="compact_boundary"):
+                return [Happening("compaction", {})]
+            case AssistantMessage(error=None) | UserMessage() if isinstance(message.content, list):
+                return [it for block in message.content for it in self._block(message, block)]
+        return []
+
+    def resume(self) -> list[Happening]:
+        return self._told([Happening("resumed", {})])
+
+    def catch_up(self, main: list[Entry], everything: list[Entry]) -> list[Happening]:
+        """What the log lacks of the transcript, after a crash or a stop."""
+        calls, results = recovery.calls_in(everything), recovery.results_in(everything)
+        news = self._told(
+            _call(call_id, call["name"], call["input"], None)
+            for call_id, call in recovery.calls_in(main).items()
+            if call_id not in self._parents
+        )
+        deferral = recovery.deferral_in(main)
+        for call_id in [each for each in self._parents if each not in self._answered]:
+            if deferral is None or call_id != deferral.call_id:
+                # A subagent's transcript ends where it was cut off. A call that none has never ran.
+                account = closing.CUT_OFF if call_id in calls else closing.NOT_RUN
+                block = results.get(call_id) or account._asdict()
+                news += self._result(call_id, block.get("content"), block.get("is_error"))
+        return news
+
+    def conclude(self, answer: str) -> list[Happening]:
+        """The `message` of an answer that a crash left only in the transcript."""
+        if self._last_message and answer.endswith(self._last_message):
+            return []
+        return (self.resume() if self.streaming else []) + self._message(answer, None)
+
+    def _streamed(self, event: dict[str, Any]) -> list[Happening]:
+        match event:
+            case {"delta": {"type": "text_delta", "text": text}}:
+                return [Happening("text_delta", {"text": text})]
+            case {"type": "message_start" | "message_stop"} if self.streaming:
+                return [Happening("resumed", {})]  # the stream broke, and the CLI will ask again
+        return []
+
+    def _block(self, message: AssistantMessage | UserMessage, block: object) -> list[Happening]:
+        parent = message.parent_tool_use_id
+        match block:
+            case TextBlock() if isinstance(message, AssistantMessage):
+                return self._message(block.text, parent)
+            case ToolUseBlock() if block.id not in self._parents:
+                return self._told([_call(block.id, block.name, block.input, parent)])
+            case ToolResultBlock() if block.tool_use_id not in self._answered:
+                self._parents.setdefault(block.tool_use_id, parent)
+                return self._result(block.tool_use_id, block.content, block.is_error)
+        return []
+
+    def _message(self, text: str, parent: str | None) -> list[Happening]:
+        """A reader that prints only deltas must not miss a reply that came in one piece."""
+        unstreamed = parent is None and not self.streaming
+        deltas = [Happening("text_delta", {"text": text})] if unstreamed else []
+        whole = Happening("message", {"text": text, "parent_tool_use_id": parent})
+        return self._told([*deltas, whole])
+
+    def _result(self, call_id: str, content: Any, is_error: bool | None) -> list[Happening]:
+        text = content or ""
+        if not isinstance(text, str):
+            text = "\n".join(part.get("text", f"[{part.get('type')}]") for part in text)
+        data = {
+            "tool_use_id": call_id,
+            "is_error": bool(is_error),
+            "text": text[:RESULT_CHARACTERS],
+            "truncated": len(text) > RESULT_CHARACTERS,
+            "parent_tool_use_id": self._parents[call_id],
+            "cost_usd": self._cost_usd(),
+        }
+        return self._told([Happening("tool_result", data)])
+
+    def _told(self, happenings: Iterable[Happening]) -> list[Happening]:
+        told = list(happenings)
+        for each in told:
+            self._note(each)
+        return told
+
+    def _note(self, happening: Happening) -> None:
+        match happening:
+            case ("text_delta" | "resumed" as kind, _):
+                self.streaming = kind == "text_delta"
+            case ("message", {"text": text, "parent_tool_use_id": None}):
+                self.streaming, self._last_message = False, text
+            case ("tool_call", data):
+                self._parents[data["tool_use_id"]] = data["parent_tool_use_id"]
+                self._last_message = ""
+            case ("tool_result", data):
+                self._answered.add(data["tool_use_id"])
+
+
 class Narrator:
-    def __init__(self, book: TurnBook, turn_id: str) -> None:
-        self._book = book
-        self._turn_id = turn_id
+    """Decides when events are written, since each write is paid for."""
+
+    def __init__(self, publish: Callable[[list[Happening]], None]) -> None:
+        self._publish = publish
         self._unwritten: list[Happening] = []
-        self._news = anyio.Event()
+        self._in_text = False
+        self._news = asyncio.Event()
+        self._urgent = asyncio.Event()
+        self._writing = asyncio.Lock()
 
-    def hear(self, message: Message) -> None:
-        for happening in happenings(message):
-            self.tell(happening)
-
-    def tell(self, happening: Happening) -> None:
-        if (
-            happening.type == "text_delta"
-            and self._unwritten[-1:]
-            and self._unwritten[-1].type == "text_delta"
-        ):
-            self._unwritten[-1].data["text"] += happening.data["text"]
-        else:
-            self._unwritten.append(happening)
-        self._news.set()
+    def tell(self, happenings: Iterable[Happening]) -> None:
+        for happening in happenings:
+            is_text = happening.type == "text_delta"
+            if is_text and self._in_text and self._unwritten:
+                self._unwritten[-1].data["text"] += happening.data["text"]
+            else:
+                self._unwritten.append(happening)
+            if is_text and not self._in_text:
+                self._urgent.set()
+            self._in_text = is_text
+            self._news.set()
 
     async def run(self) -> None:
+        pause = COALESCE_SECONDS
         while True:
             await self._news.wait()
-            self._news = anyio.Event()
-            await self.flush()
-            await anyio.sleep(COALESCE_SECONDS)
+            with anyio.move_on_after(pause):
+                await self._urgent.wait()
+            started = time.monotonic()
+            await self._write()
+            slow = (time.monotonic() - started) * _PAUSE_PER_WRITE
+            pause = min(max(slow, COALESCE_SECONDS), _LONGEST_PAUSE)
 
-    async def flush(self) -> None:
-        while self._unwritten:
+    async def rest(self) -> list[Happening]:
+        """Take the last few events, to be written with the turn's outcome."""
+        while len(self._unwritten) > EVENTS_PER_COMMIT // 3:
+            await self._write()
+        async with self._writing:
+            rest, self._unwritten = self._unwritten, []
+        return rest
+
+    async def _write(self) -> None:
+        async with self._writing:
             batch = self._unwritten[:EVENTS_PER_COMMIT]
             del self._unwritten[:EVENTS_PER_COMMIT]
-            with anyio.CancelScope(shield=True):
-                await run_sync(self._book.publish, self._turn_id, batch)
+            if not self._unwritten:
+                self._news.clear()
+                self._urgent.clear()
+            if batch:
+                await run_sync(self._publish, batch)
 
 
-def happenings(message: Message) -> Iterator[Happening]:
-    match message:
-        case StreamEvent(
-            event={"delta": {"type": "text_delta", "text": text}}, parent_tool_use_id=None
-        ):
-            yield Happening("text_delta", {"text": text})
-        case SystemMessage(subtype="compact_boundary"):
-            yield Happening("compaction", {})
-        case AssistantMessage(error=None) | UserMessage() if isinstance(message.content, list):
-            parent = {"parent_tool_use_id": message.parent_tool_use_id}
-            for block in message.content:
-                match block:
-                    case TextBlock() if isinstance(message, AssistantMessage):
-                        yield Happening("message", {"text": block.text, **parent})
-                    case ToolUseBlock():
-                        call = {"tool_use_id": block.id, "name": block.name, "input": block.input}
-                        yield Happening("tool_call", {**call, **parent})
-                    case ToolResultBlock():
-                        yield Happening("tool_result", {**_result(block), **parent})
-
-
-def _result(block: ToolResultBlock) -> dict[str, Any]:
-    text = block.content or ""
-    if not isinstance(text, str):
-        text = "\n".join(part.get("text", f"[{part.get('type')}]") for part in text)
-    return {
-        "tool_use_id": block.tool_use_id,
-        "is_error": bool(block.is_error),
-        "text": text[:RESULT_CHARACTERS],
-        "truncated": len(text) > RESULT_CHARACTERS,
-    }
+def _call(call_id: str, name: str, input: dict[str, Any], parent: str | None) -> Happening:
+    data = {"tool_use_id": call_id, "name": name, "input": pruned(input)}
+    return Happening("tool_call", {**data, "parent_tool_use_id": parent})

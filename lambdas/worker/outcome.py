@@ -1,31 +1,61 @@
 """What an invocation came to, and what that means for its turn. No I/O."""
 
-import time
-from dataclasses import dataclass
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Self
+from typing import Any, Self
 
 from claude_agent_sdk import ResultMessage
 
 from lambdas.runtime.settings import Limits
-from lambdas.turns.models import Failure, Ledger, Pending, Turn, Usage, timestamp
+from lambdas.turns import changes
+from lambdas.turns.line import Line
+from lambdas.turns.models import Failure, Ledger, Pending, Turn
 from lambdas.turns.states import Status
+from lambdas.worker.recovery import Answer
+
+THROTTLES = (429, 503, 529)
+MAX_WARNINGS = 20
+
+
+class TurnError(Exception):
+    """Fails the turn, and is no crash: another attempt would end the same way."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.failure = Failure(code=code, message=message)
 
 
 class Stop(Enum):
     """Why the worker stopped the CLI."""
 
     CANCELLED = auto()
+    FAILED = auto()
     OUT_OF_TIME = auto()
-    MODEL_SILENT = auto()
+    THROTTLED = auto()
 
 
 @dataclass(frozen=True)
 class Outcome:
-    result: ResultMessage | None = None
-    stop: Stop | None = None
+    """With nothing set, the turn goes on in the next invocation.
+
+    Attributes:
+        progressed: The model replied, or a tool finished.
+        retry_after: How long a throttling endpoint asked us to wait.
+    """
+
+    answer: Answer | None = None
     failure: Failure | None = None
+    stop: Stop | None = None
+    pending: Pending | None = None
+    input_schema: dict[str, Any] | None = None
     progressed: bool = True
+    retry_after: float = 0
+
+    @property
+    def final(self) -> bool:
+        return bool(self.answer or self.failure) or self.stop is Stop.CANCELLED
 
 
 @dataclass(frozen=True)
@@ -38,10 +68,23 @@ class Allowance:
     out_of_time: Failure
 
     @classmethod
-    def of(cls, limits: Limits, ledger: Ledger, turn: Turn) -> Self:
-        usd, money = _tighter(limits, "cost_usd", turn.cost_usd, ledger.cost_usd)
-        seconds, duration = _tighter(limits, "seconds", turn.active_seconds, ledger.active_seconds)
-        return cls(usd, seconds, money, duration)
+    def of(
+        cls, limits: Limits, ledger: Ledger, turn: Turn, spent: float, own_cap: float | None = None
+    ) -> Self:
+        """`spent` is more than the turn's record says if an invocation crashed."""
+        by_session = ledger.cost_usd - turn.cost_usd + spent
+        money = [
+            _cap("max_turn_cost_usd", limits.max_turn_cost_usd, spent),
+            _cap("max_session_cost_usd", limits.max_session_cost_usd, by_session),
+            _cap("max_budget_usd", math.inf if own_cap is None else own_cap, spent, "the agent's"),
+        ]
+        time = [
+            _cap("max_turn_seconds", limits.max_turn_seconds, turn.active_seconds),
+            _cap("max_session_seconds", limits.max_session_seconds, ledger.active_seconds),
+        ]
+        usd, out_of_money = min(money, key=lambda cap: cap[0])
+        seconds, out_of_time = min(time, key=lambda cap: cap[0])
+        return cls(usd, seconds, out_of_money, out_of_time)
 
     @property
     def exhausted(self) -> Failure | None:
@@ -50,65 +93,90 @@ class Allowance:
         )
 
 
-def _tighter(limits: Limits, unit: str, by_turn: float, by_session: float) -> tuple[float, Failure]:
-    spent = {f"max_turn_{unit}": by_turn, f"max_session_{unit}": by_session}
-    left, name = min((getattr(limits, name) - used, name) for name, used in spent.items())
-    return left, Failure(
-        code=name, message=f"Stopped at the cap: {name} is {getattr(limits, name):g}."
-    )
+def _cap(name: str, limit: float, used: float, whose: str = "the") -> tuple[float, Failure]:
+    message = f"Stopped at {whose} cap: {name} is {limit:g}."
+    return round(limit - used, 9), Failure(code=name, message=message)
+
+
+def concluded(
+    result: ResultMessage, answer: Answer | None, allowance: Allowance, *, structured: bool
+) -> Outcome:
+    """The outcome of a run that the CLI ended by itself, with no call deferred."""
+    if result.api_error_status in THROTTLES:
+        return Outcome(stop=Stop.THROTTLED)
+    if result.is_error:
+        return Outcome(failure=_failure(result, allowance))
+    if answer:
+        return Outcome(answer=answer)
+    if structured:
+        message = "The model did not answer in the form that output_format asks for."
+        return Outcome(failure=Failure(code="no_structured_output", message=message))
+    # A hook or a tool may end a turn on purpose, with nothing left to say.
+    if result.result or result.stop_reason == "tool_use" or result.terminal_reason != "completed":
+        return Outcome(answer=Answer(result.result or ""))
+    return Outcome(failure=Failure(code="empty_answer", message="The model's answer was empty."))
+
+
+def given_up(outcome: Outcome, turn: Turn, limits: Limits, now: float) -> Outcome:
+    """Turn a setback into a failure once there have been too many."""
+    if outcome.stop is Stop.THROTTLED:
+        if (waited := now - _throttled_since(outcome, turn, now)) >= limits.max_throttled_seconds:
+            message = (
+                f"The model was throttled or overloaded for {waited:.0f} seconds, and"
+                f" max_throttled_seconds is {limits.max_throttled_seconds:g}."
+            )
+            return Outcome(failure=Failure(code="model_error", message=message))
+    elif _got_nowhere(outcome) and turn.failed_attempts + 1 >= limits.max_attempts:
+        message = (
+            f"Gave up after {turn.failed_attempts + 1} attempts."
+            " The model did not answer before the worker's deadline."
+        )
+        return replace(outcome, failure=Failure(code="model_timeout", message=message))
+    return outcome
 
 
 def settle(
+    line: Line,
     turn: Turn,
     outcome: Outcome,
-    allowance: Allowance,
-    limits: Limits,
-    needs_approval: frozenset[str],
-) -> Turn:
-    """A turn that stays `running` goes on in the next invocation."""
-    result = outcome.result
-    if result:
-        cost = round(turn.cost_usd + (result.total_cost_usd or 0), 9)
-        turn = turn.but(cost_usd=cost, usage=turn.usage + _usage(result))
-    deferred = result.deferred_tool_use if result else None
+    *,
+    heard: Collection[str] = (),
+    warnings: Collection[Failure] = (),
+    jitter: float = 1,
+    **facts: Any,
+) -> Line:
+    """The change that records `outcome`. `heard` names the steering turns that the model has."""
+    news = [each for each in warnings if each not in turn.warnings]
+    facts["warnings"] = [*turn.warnings, *news][:MAX_WARNINGS]
+    facts["failed_attempts"] = turn.failed_attempts + _got_nowhere(outcome)
+    facts["throttled_since"] = None
     if outcome.failure:
-        return turn.to(Status.FAILED, error=outcome.failure)
-    if result and not result.is_error and not deferred:
-        answer = {"result": result.result, "structured_output": result.structured_output}
-        return turn.to(Status.COMPLETED, **answer)
+        return changes.finish(
+            line, turn, Status.FAILED, heard=heard, error=outcome.failure, **facts
+        )
+    if answer := outcome.answer:
+        facts |= {"result": answer.text, "structured_output": answer.structured_output}
+        return changes.finish(line, turn, Status.COMPLETED, heard=heard, **facts)
     if outcome.stop is Stop.CANCELLED:
-        return turn.to(Status.CANCELLED)
-    if outcome.stop is Stop.MODEL_SILENT:
-        silence = f"The model did not answer in {limits.model_timeout_seconds:g} seconds."
-        return turn.failed("model_timeout", silence)
-    if deferred and deferred.name in needs_approval and not turn.cancel_requested:
-        pending = Pending(
-            tool_use_id=deferred.id,
-            tool_name=deferred.name,
-            input=deferred.input,
-            expires_at=timestamp(time.time() + limits.approval_timeout_seconds),
-        )
-        return turn.to(Status.WAITING, pending=pending)
-    if outcome.stop is Stop.OUT_OF_TIME and not outcome.progressed:
-        silence = "The model did not answer before the worker's deadline."
-        return turn.attempted(limits.max_attempts, "model_timeout", silence)
-    if result is None or deferred or outcome.stop:
-        return turn
-    return turn.to(Status.FAILED, error=_failure(result, allowance))
+        return changes.finish(line, turn, Status.CANCELLED, heard=heard, **facts)
+    if pending := outcome.pending:
+        # A definition's own hook may defer a call that the gate had let through. It has not run.
+        facts["released_calls"] = [it for it in turn.released_calls if it != pending.tool_use_id]
+        schema = outcome.input_schema
+        return changes.wait(line, turn, pending, input_schema=schema, heard=heard, **facts)
+    if outcome.stop is Stop.THROTTLED:
+        facts["throttled_since"] = since = _throttled_since(outcome, turn, line.now)
+        backoff = min(max((line.now - since) / 2, 2), 60) * jitter
+        facts["delay"] = max(backoff, min(outcome.retry_after, 300))
+    return changes.hand_over(line, turn, **facts)
 
 
-def _usage(result: ResultMessage) -> Usage:
-    """`result.usage` leaves subagents out."""
-    by_model = (
-        Usage(
-            input_tokens=each["inputTokens"],
-            output_tokens=each["outputTokens"],
-            cache_read_input_tokens=each["cacheReadInputTokens"],
-            cache_creation_input_tokens=each["cacheCreationInputTokens"],
-        )
-        for each in (result.model_usage or {}).values()
-    )
-    return sum(by_model, Usage())
+def _got_nowhere(outcome: Outcome) -> bool:
+    return outcome.stop is Stop.OUT_OF_TIME and not outcome.progressed
+
+
+def _throttled_since(outcome: Outcome, turn: Turn, now: float) -> float:
+    return now if outcome.progressed else turn.throttled_since or now
 
 
 def _failure(result: ResultMessage, allowance: Allowance) -> Failure:

@@ -2,22 +2,29 @@
 
 import json
 import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
+from lambdas.turns import steering
 from lambdas.turns.entries import Entry, blocks
-from lambdas.turns.models import timestamp
+from lambdas.turns.lineage import attachment, reply_id
 
 _PROMPTS = uuid.UUID("6f1f6f0e-5a0c-4c59-9d0b-0b5f2f3b8a11")
 
 
-@dataclass(frozen=True)
-class Progress:
-    """With a prompt stored but neither a deferred call nor an answer, the turn was cut off."""
+class Deferral(NamedTuple):
+    """A call that the CLI will ask about again as soon as it resumes."""
 
-    prompt_stored: bool
-    deferred_call: str | None = None
-    answer: str | None = None
+    call_id: str
+    directory: str | None
+    """Where the shell stood when the call was made."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
     structured_output: Any = None
 
 
@@ -25,65 +32,107 @@ def prompt_uuid(turn_id: str) -> str:
     return str(uuid.uuid5(_PROMPTS, turn_id))
 
 
-def progress_of(history: list[Entry], turn_id: str, *, structured: bool) -> Progress:
+def since_prompt(history: list[Entry], turn_id: str) -> list[Entry]:
+    """The turn's own entries: none until its prompt is stored.
+
+    A prompt that steered a turn which was then abandoned is stored already, as a note.
+    """
     prompt = prompt_uuid(turn_id)
-    start = next((i for i, entry in enumerate(history) if entry.get("uuid") == prompt), None)
-    if start is None:
-        return Progress(prompt_stored=False)
-    since = history[start:]
-    if call := deferred_call(since):
-        return Progress(prompt_stored=True, deferred_call=call)
+    for index, entry in enumerate(history):
+        if entry.get("uuid") == prompt or turn_id in steering.heard(entry):
+            return history[index:]
+    return []
+
+
+def answer_in(entries: list[Entry], *, structured: bool) -> Answer | None:
+    """None unless the model has had its last word."""
     if structured:
-        outputs = _attachments(since, "structured_output")
-        if not outputs:
-            return Progress(prompt_stored=True)
-        data = outputs[-1]["data"]
-        return Progress(prompt_stored=True, answer=json.dumps(data), structured_output=data)
-    last = [entry for entry in since if entry.get("type") in ("user", "assistant")][-1]
-    texts = [block["text"] for block in blocks(last) if block.get("type") == "text"]
-    finished = texts and last["message"].get("stop_reason") == "end_turn"
-    return Progress(prompt_stored=True, answer="".join(texts) if finished else None)
+        outputs = [it["data"] for each in entries if (it := attachment(each, "structured_output"))]
+        return Answer(json.dumps(outputs[-1]), outputs[-1]) if outputs else None
+    last = [entry for entry in entries if entry.get("type") in ("user", "assistant")][-1:]
+    if not (last and _is_reply(last[0]) and last[0]["message"].get("stop_reason") == "end_turn"):
+        return None
+    replies = [list(parts) for _, parts in groupby(filter(_is_reply, entries), reply_id)]
+    said = replies.pop()
+    while replies and _was_continued(replies[-1]):
+        said = replies.pop() + said
+    text = "".join(block["text"] for block in _blocks(said, "text"))
+    return Answer(text) if text.strip() else None
 
 
-def deferred_call(history: list[Entry]) -> str | None:
-    """The call that the CLI will ask about again as soon as it resumes."""
-    answered = {block.get("tool_use_id") for entry in history for block in blocks(entry)}
-    deferred = [each.get("toolUseID") for each in _attachments(history, "hook_deferred_tool")]
-    return deferred[-1] if deferred and deferred[-1] not in answered else None
+def deferral_in(entries: list[Entry]) -> Deferral | None:
+    deferrals = [
+        Deferral(deferred["toolUseID"], entry.get("cwd"))
+        for entry in entries
+        if (deferred := attachment(entry, "hook_deferred_tool"))
+    ]
+    if not deferrals or deferrals[-1].call_id in results_in(entries):
+        return None
+    # A call that is deferred a second time is so in a new shell.
+    return next(each for each in deferrals if each.call_id == deferrals[-1].call_id)
 
 
-def denial(history: list[Entry], session_id: str) -> list[Entry]:
-    """The entry that refuses a deferred call whose turn is over, without asking the model."""
-    call = deferred_call(history)
-    if call is None:
-        return []
-    parent = next(entry for entry in reversed(history) if "parentUuid" in entry)
-    result = {
-        "type": "tool_result",
-        "tool_use_id": call,
-        "is_error": True,
-        "content": "This call was denied because its turn was stopped.",
-    }
-    entry = {
-        "type": "user",
-        "uuid": str(uuid.uuid5(_PROMPTS, call)),
-        "parentUuid": parent["uuid"],
-        "sessionId": session_id,
-        "isSidechain": False,
-        "timestamp": timestamp(),
-        "message": {"role": "user", "content": [result]},
-    }
-    return [entry]
+def calls_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:
+    return {block["id"]: block for block in _blocks(entries, "tool_use")}
 
 
-def cost_reset(history: list[Entry]) -> list[Entry]:
-    """The CLI counts cost on from the last total in its transcript. Each run must start at zero."""
-    last = next((entry for entry in reversed(history) if entry.get("type") == "cost-state"), None)
-    if last is None or not last.get("modelUsage"):
-        return []
-    return [{**last, "totalCostUSD": 0, "modelUsage": {}}]
+def results_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:
+    return {block.get("tool_use_id", ""): block for block in _blocks(entries, "tool_result")}
 
 
-def _attachments(history: list[Entry], kind: str) -> list[Entry]:
-    found = (entry.get("attachment") for entry in history)
-    return [each for each in found if isinstance(each, dict) and each.get("type") == kind]
+def unanswered(entries: list[Entry]) -> list[str]:
+    results = results_in(entries)
+    return [call_id for call_id in calls_in(entries) if call_id not in results]
+
+
+def delegated(
+    entries: list[Entry], subagents: Mapping[str, list[Entry]], *, finished: bool = False
+) -> list[Entry]:
+    """What was said by the subagents that `entries` set to work, or that also `finished`."""
+    calls = calls_in(entries)
+    wanted = ran_to_the_end(entries) if finished else set(calls)
+    # A call may also address a subagent of an earlier turn, by its id.
+    addressed = {str(it) for call_id in wanted for it in calls[call_id]["input"].values()}
+    since = next((entry["timestamp"] for entry in entries if "timestamp" in entry), "")
+    found, others = [], {}
+    for subpath, theirs in subagents.items():
+        if any(each.get("toolUseId") in wanted for each in theirs if _is_metadata(each)):
+            found += theirs
+        elif subpath.rpartition("agent-")[2] in addressed:
+            found += [each for each in theirs if each.get("timestamp", "") >= since]
+        else:
+            others[subpath] = theirs
+    return found + delegated(found, others, finished=finished) if found else []
+
+
+def ran_to_the_end(entries: list[Entry]) -> set[str]:
+    """The calls whose own result the model has. One that was refused or cut off has none."""
+    ran = (
+        entry
+        for entry in entries
+        if (entry.get("permissionDecision") or {}).get("decision") == "accept"
+        and "toolCallEnded" not in entry
+    )
+    return results_in(ran).keys() & calls_in(entries).keys()
+
+
+def schemas_in(history: list[Entry]) -> dict[str, dict[str, Any]]:
+    """The input schemas of the tools, as the CLI last recorded offering them to the model."""
+    offers = (attachment(entry, "prompt_snapshot").get("tools") for entry in reversed(history))
+    return {tool["name"]: tool["schema"]["input_schema"] for tool in next(filter(None, offers), [])}
+
+
+def _blocks(entries: Iterable[Entry], kind: str) -> Iterator[dict[str, Any]]:
+    return (block for entry in entries for block in blocks(entry) if block.get("type") == kind)
+
+
+def _is_reply(entry: Entry) -> bool:
+    return bool(reply_id(entry)) and entry["message"].get("model") != "<synthetic>"
+
+
+def _is_metadata(entry: Entry) -> bool:
+    return entry.get("type") == "agent_metadata"
+
+
+def _was_continued(reply: list[Entry]) -> bool:
+    return reply[-1]["message"].get("stop_reason") == "max_tokens" and not calls_in(reply)

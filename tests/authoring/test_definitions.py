@@ -158,4 +158,4 @@ def test_the_command_prints_only_the_names_or_fails_with_the_traceback(write):
     assert (good.returncode, json.loads(good.stdout)) == (0, ["b", "a"])
     bad = run("1 / 0")
     assert (bad.returncode, bad.stdout) == (1, "")
-    assert "line 4, in <module>" in bad.stderr
+    assert "line 4, in <module>" in bad.stderr.splitlines()[1]

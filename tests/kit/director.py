@@ -10,8 +10,10 @@ from claude_agent_sdk import ClaudeAgentOptions
 from baton.local.model import Reply
 
 SUMMARY = "<summary>The story so far.</summary>"
-# Enough to make the CLI compact before its next request.
-NEARLY_FULL = 195_000
+# Enough to make the CLI compact before its next request, even with a window of a million.
+NEARLY_FULL = 980_000
+# What a scripted reply costs on the stack's default model: 1,000 tokens in and 100 out.
+REPLY_USD = 0.003
 
 
 def call(name, **arguments):

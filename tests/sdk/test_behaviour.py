@@ -61,8 +61,8 @@ async def test_the_sdk_does_not_resume_under_the_project_name_that_the_cli_obeys
 
 async def test_a_prompt_keeps_its_uuid_and_an_answer_is_recognisable(director, options, store):
     await converse(options, director.plan("the answer"), uuid=recovery.prompt_uuid("turn"))
-    progress = recovery.progress_of(await store.load(KEY), "turn", structured=False)
-    assert progress == recovery.Progress(prompt_stored=True, answer="the answer")
+    own = recovery.since_prompt(await store.load(KEY), "turn")
+    assert recovery.answer_in(own, structured=False) == recovery.Answer("the answer")
 
 
 async def test_a_deferred_call_is_asked_about_again_on_resume(director, options, store, tmp_path):
@@ -76,7 +76,7 @@ async def test_a_deferred_call_is_asked_about_again_on_resume(director, options,
     options = replace(options, hooks={"PreToolUse": [HookMatcher(hooks=[gate])]})
     result = await converse(options, director.plan(bash(f"echo ran >> {tmp_path}/log"), "done"))
     assert (result.subtype, lines(tmp_path / "log")) == ("success", [])
-    assert recovery.deferred_call(await store.load(KEY)) == result.deferred_tool_use.id
+    assert recovery.deferral_in(await store.load(KEY)).call_id == result.deferred_tool_use.id
     assert (await converse(resuming(options), None)).result == "done"
     assert (asked, lines(tmp_path / "log")) == ([result.deferred_tool_use.id] * 2, ["ran"])
 
@@ -97,8 +97,8 @@ async def test_during_the_hook_after_a_tool_its_call_is_mirrored_but_not_its_res
     assert kinds == ["text", "tool_use"]
 
 
-async def test_cost_counts_on_from_the_transcript_unless_it_is_reset(options, store):
+async def test_cost_counts_on_from_a_total_in_the_transcript(options, store):
+    """The reason that the worker hides those entries from it."""
     first = [each async for each in query(prompt="hello", options=options)][-1].total_cost_usd
+    assert "cost-state" in [entry["type"] for entry in await store.load(KEY)]
     assert (await converse(resuming(options), "again")).total_cost_usd == pytest.approx(2 * first)
-    await store.append(KEY, recovery.cost_reset(await store.load(KEY)))
-    assert (await converse(resuming(options), "again")).total_cost_usd == pytest.approx(first)

@@ -5,7 +5,7 @@ import pytest
 from baton import ApiError
 from baton.local.model import Reply
 from tests.kit.director import bash, call, delegate, echo, results
-from tests.kit.rig import PATIENCE, eventually, lines, rigged
+from tests.kit.rig import PATIENCE, eventually, lines
 
 TOOLS = {
     "built-in": lambda log: bash(f"echo ran >> {log}"),
@@ -13,15 +13,9 @@ TOOLS = {
 }
 
 
-@pytest.fixture(scope="module")
-def rig():
-    with rigged(agent_module="tests.kit.agent") as running:
-        yield running
-
-
 @pytest.fixture
-def log(tmp_path):
-    return tmp_path / "log"
+def session(shop):
+    return shop.create_session()
 
 
 @pytest.fixture(params=TOOLS)
@@ -98,7 +92,7 @@ def test_an_allowed_call_that_is_cut_off_does_not_run_again(rig, session, log):
     waiting = rig.run(session, bash(f"echo ran >> {log}; sleep 600"), echo)
     session.allow(waiting)
     eventually(lambda: lines(log))
-    rig.busy_worker().kill()
+    rig.process("worker", session).kill()
     turn = session.wait(waiting, timeout=PATIENCE)
     assert turn.status == "completed"
     assert "outcome is unknown" in turn.result

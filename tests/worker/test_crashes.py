@@ -3,16 +3,9 @@
 import pytest
 
 from lambdas.runtime.settings import MAX_DELIVERIES
-from tests.kit.director import bash, echo, until
+from tests.kit.director import REPLY_USD, bash, echo, until
 from tests.kit.rig import PATIENCE, alive, eventually, lines, said
-
-
-def kill(worker):
-    family = [worker, *worker.children(recursive=True)]
-    for each in family:
-        each.suspend()
-    for each in family:
-        each.kill()
+from tests.worker.conftest import kill, told
 
 
 def test_a_worker_killed_in_a_tool_is_replaced_and_finished_tools_stay_done(rig, session, tmp_path):
@@ -25,10 +18,11 @@ def test_a_worker_killed_in_a_tool_is_replaced_and_finished_tools_stay_done(rig,
     )
     turn = session.send(prompt)
     eventually(lambda: "second" in lines(log))
-    kill(rig.busy_worker())
+    kill(rig.process("worker", session))
     turn = session.wait(turn, timeout=PATIENCE)
     assert (turn.status, turn.result, turn.failed_attempts) == ("completed", "kept", 1)
     assert lines(log) == ["first", "second"]
+    assert (turn.cost_usd, turn.usage.input_tokens) == (pytest.approx(4 * REPLY_USD), 4000)
     assert said(session) == [prompt]
     assert rig.director.saw(prompt).count(prompt) == 1
 
@@ -50,6 +44,8 @@ def test_an_answer_that_was_stored_but_not_marked_is_not_asked_for_again(rig, se
     turn = session.run(prompt := rig.plan(answer), timeout=PATIENCE)
     assert (turn.status, turn.result, turn.failed_attempts) == ("completed", "the one answer", 1)
     assert len(rig.director.requests[prompt]) == 1
+    assert turn.cost_usd == pytest.approx(REPLY_USD)
+    assert told(session, "message", "text") == ["the one answer"]
 
 
 @pytest.mark.parametrize("before", ["Invoke", "SendMessage"])
@@ -77,7 +73,7 @@ def test_a_worker_whose_dispatcher_dies_finishes_undisturbed(rig, session, tmp_p
 
 def test_a_turn_that_always_crashes_fails_and_the_next_one_runs(rig, session):
     def crash(_request):
-        kill(rig.busy_worker())
+        kill(rig.process("worker", session))
         return "never heard"
 
     doomed, following = session.send(rig.plan(crash)), session.send(rig.plan("alive"))

@@ -1,57 +1,90 @@
 """A turn may be longer than any invocation."""
 
+import threading
+
 import pytest
 
-from tests.kit.director import bash, delegate
-from tests.kit.rig import PATIENCE, alive, lines, rigged, said
+from baton.local.model import Reply
+from lambdas.worker.gate import Attempt
+from lambdas.worker.timetable import Timetable
+from tests.kit.director import REPLY_USD, bash, delegate, echo
+from tests.kit.rig import PATIENCE, alive, eventually, lines, said
+from tests.worker.conftest import read, told
+
+PAST_THE_HAND_OVER, PAST_THE_INTERRUPT = 100, 25
 
 
-@pytest.fixture(scope="module")
-def rig():
-    with rigged(limits={"worker_timeout_seconds": 20}, allowed_tools=("Bash",)) as running:
-        yield running
+def cut_off(rig, session, prompt, log):
+    """Run a turn, and bring on its deadline once something is in the log."""
+    turn = session.send(prompt)
+    eventually(lambda: lines(log))
+    rig.near_deadline(session, PAST_THE_INTERRUPT)
+    turn = session.wait(turn, timeout=PATIENCE)
+    assert (turn.status, turn.failed_attempts, turn.invocations) == ("completed", 0, 2)
+    assert said(session) == [prompt]
+    assert sorted(told(session, "tool_result", "tool_use_id")) == sorted(
+        told(session, "tool_call", "tool_use_id")
+    )
+    return turn
 
 
-@pytest.fixture(scope="module")
-def started(rig, tmp_path_factory):
-    """These turns mostly sleep, so they run side by side."""
-    logs = tmp_path_factory.mktemp("logs")
-    helper = rig.plan(bash(f"echo $$ >> {logs}/subagent; sleep 600"), "helped")
-    plans = {
-        "long": [*(bash(f"sleep 2; echo {n} >> {logs}/long") for n in range(24)), "done"],
-        "overlong": [bash(f"echo partial > file; echo $$ >> {logs}/overlong; sleep 600"), "done"],
-        "subagent": [delegate(helper), "done"],
-    }
-    turns = {}
-    for name, steps in plans.items():
-        session, prompt = rig.session(), rig.plan(*steps)
-        turns[name] = session, prompt, session.send(prompt)
+def test_a_long_turn_is_handed_over_and_runs_each_tool_once(rig, session, log):
+    def step(n):
+        def late(_request):
+            if n % 2:
+                rig.near_deadline(session, PAST_THE_HAND_OVER)
+            return bash(f"echo {n} >> {log}")
 
-    def finished(name):
-        session, prompt, turn = turns[name]
-        turn = session.wait(turn, timeout=2 * PATIENCE)
-        assert (turn.status, turn.failed_attempts) == ("completed", 0)
-        assert said(session).count(prompt) == 1
-        return session, turn, lines(logs / name)
+        return late
 
-    return finished
+    turn = session.run(prompt := rig.plan(*map(step, range(4)), "done"), timeout=PATIENCE)
+    assert (turn.status, turn.failed_attempts, turn.invocations) == ("completed", 0, 3)
+    assert lines(log) == list("0123")
+    assert said(session) == [prompt]
+    assert turn.cost_usd == pytest.approx(5 * REPLY_USD)
 
 
-def test_a_long_turn_is_handed_over_and_runs_each_tool_once(started):
-    _, turn, log = started("long")
-    assert log == [str(n) for n in range(24)]
-    assert turn.invocations >= 3
-    assert turn.cost_usd == pytest.approx(25 * 0.0045)
-
-
-def test_a_tool_that_outlasts_the_deadline_is_cut_off_and_its_files_kept(started):
-    session, turn, [pid] = started("overlong")
-    assert turn.invocations == 2
-    assert not alive(pid)
+def test_a_tool_that_outlasts_the_deadline_is_cut_off_and_its_files_kept(rig, session, log):
+    overlong = bash(f"echo partial > file; echo $$ >> {log}; sleep 600")
+    turn = cut_off(rig, session, prompt := rig.plan(overlong, echo), log)
+    assert "outcome is unknown" in turn.result
+    assert "rejected" not in rig.director.saw(prompt)
+    assert not alive(*lines(log))
     assert session.get_file("file") == b"partial\n"
 
 
-def test_a_subagent_that_outlasts_the_deadline_is_cut_off(started):
-    _, turn, [pid] = started("subagent")
-    assert turn.invocations == 2
-    assert not alive(pid)
+def test_a_subagent_that_outlasts_the_deadline_is_cut_off(rig, session, log):
+    helper = rig.plan(bash(f"echo $$ >> {log}; sleep 600"), "helped")
+    turn = cut_off(rig, session, rig.plan(delegate(helper), "done"), log)
+    assert not alive(*lines(log))
+    assert turn.cost_usd == pytest.approx(3 * REPLY_USD)
+
+
+def test_a_reply_that_outlasts_the_deadline_is_taken_back_and_made_again(rig, session, log):
+    over = threading.Event()
+
+    def stall(word):
+        if word == " never":
+            eventually(lambda: read(session))
+            log.write_text("stalled")
+            over.wait(PATIENCE)
+
+    half = Reply("HALF- never", seconds_per_word=0.001, on_word=stall)
+    prompt = rig.plan(bash("true"), lambda _request: "WHOLE" if log.exists() else half)
+    turn = cut_off(rig, session, prompt, log)
+    over.set()
+    assert (turn.result, read(session), told(session, "message", "text")) == (
+        *("WHOLE", "WHOLE", ["WHOLE"]),
+    )
+    assert "HALF-" not in rig.director.saw(prompt)
+    assert "interrupted by user" not in rig.director.saw(prompt)
+
+
+@pytest.mark.parametrize(
+    ("asks_for", "has"), [({}, 180), ({"timeout": 30_000}, 180), ({"timeout": 600_000}, 600)]
+)
+def test_a_call_starts_only_with_three_minutes_left_or_the_time_that_it_asks_for(asks_for, has):
+    timetable, call = Timetable.until(deadline=840, now=0), Attempt("id", "Bash", asks_for)
+    assert timetable.stop_at == 810
+    assert not timetable.too_late(call, now=810 - has)
+    assert timetable.too_late(call, now=811 - has)

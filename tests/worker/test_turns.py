@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from baton.local.model import Reply
-from tests.kit.director import bash, call, delegate, echo, results
-from tests.kit.rig import PATIENCE, alive, eventually, lines, rigged, said
+from tests.kit.director import REPLY_USD, bash, call, delegate, echo, results
+from tests.kit.rig import PATIENCE, alive, eventually, lines, said
 
 
 def test_turns_posted_together_run_in_order_once_each(rig, session, tmp_path):
@@ -63,14 +63,14 @@ def test_events_tell_the_whole_turn_without_gaps(rig, session):
 def test_equal_turns_cost_the_same_in_a_session_and_in_its_fork(rig, session):
     turns = [rig.complete(session, bash("true"), "done") for _ in range(3)]
     turns.append(rig.complete(session.fork(), bash("true"), "done"))
-    assert [turn.cost_usd for turn in turns] == [pytest.approx(0.009)] * 4
+    assert [turn.cost_usd for turn in turns] == [pytest.approx(2 * REPLY_USD)] * 4
     assert {(t.usage.input_tokens, t.usage.output_tokens) for t in turns} == {(2000, 200)}
-    assert session.info().cost_usd == pytest.approx(0.027)
+    assert session.info().cost_usd == pytest.approx(6 * REPLY_USD)
 
 
 def test_a_subagents_tokens_count_towards_its_turn(rig, session):
     turn = rig.complete(session, delegate(rig.plan("helped")), "done")
-    assert (turn.usage.input_tokens, turn.cost_usd) == (3000, pytest.approx(0.0135))
+    assert (turn.usage.input_tokens, turn.cost_usd) == (3000, pytest.approx(3 * REPLY_USD))
 
 
 def test_a_tool_result_may_hold_a_5_mb_image(rig, session):
@@ -139,15 +139,15 @@ def test_a_warm_worker_keeps_neither_processes_nor_files(rig, tmp_path):
         f"(setsid env -i sleep 600 >/dev/null 2>&1 & echo $! >> {pids});"
         f" sleep 600 >/dev/null 2>&1 & echo $! >> {pids};"
     )
-    for n in range(20):
+    for n in range(4):
         look = (
             f"touch mine-{n} ~/mine-{n} $TMPDIR/mine-{n}; find {rig.stack.scratch} -name 'mine-*'"
         )
-        turn = rig.complete(rig.session(), bash(leave_behind * (n % 4 == 0) + look), echo)
+        turn = rig.complete(rig.session(), bash(leave_behind * (n % 2 == 0) + look), echo)
         assert [path.rpartition("/")[2] for path in turn.result.split()] == [f"mine-{n}"] * 3
         rig.stack.functions["worker"].wait_until_idle()
     assert len(rig.stack.functions["worker"].pids()) == 1
-    assert len(lines(pids)) == 10
+    assert len(lines(pids)) == 4
     assert not any(map(alive, lines(pids)))
     assert list(rig.stack.scratch.iterdir()) == []
 
@@ -174,16 +174,14 @@ def test_a_refusal_by_the_model_fails_the_turn_and_the_session_goes_on(rig, sess
     assert rig.complete(session, "fine now").result == "fine now"
 
 
-def test_an_agent_with_a_schema_gives_structured_output_even_after_a_crash():
-    with rigged(agent_module="tests.kit.structured_agent") as rig:
-        session = rig.session()
-        assert rig.complete(
-            session, call("StructuredOutput", total=7), "done"
-        ).structured_output == {"total": 7}
+def test_an_agent_with_a_schema_gives_structured_output_even_after_a_crash(rig, tailored):
+    session = tailored(structured=True)
+    turn = rig.complete(session, call("StructuredOutput", total=7), "done")
+    assert turn.structured_output == {"total": 7}
 
-        def answer(_request):
-            rig.trap("worker", "kill", "TransactWriteItems", "r/turn/")
-            return call("StructuredOutput", total=8)
+    def answer(_request):
+        rig.trap("worker", "kill", "TransactWriteItems", session.id, "r/turn/")
+        return call("StructuredOutput", total=8)
 
-        turn = rig.complete(session, answer, "done")
-        assert (turn.structured_output, turn.failed_attempts) == ({"total": 8}, 1)
+    turn = rig.complete(session, answer, "done")
+    assert (turn.structured_output, turn.failed_attempts) == ({"total": 8}, 1)

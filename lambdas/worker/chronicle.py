@@ -1,0 +1,111 @@
+"""Keeps the accounts of a turn in step: its transcript, its events, its cost and its warnings."""
+
+from functools import partial
+from typing import Any, Self
+
+from anyio.to_thread import run_sync
+from claude_agent_sdk import AssistantMessage, Message, UserMessage
+
+from lambdas.authoring import Context
+from lambdas.runtime.telemetry import logger
+from lambdas.turns import steering
+from lambdas.turns.book import TurnBook
+from lambdas.turns.models import Event, Failure, Ledger, Turn
+from lambdas.worker import closing, recovery
+from lambdas.worker.brake import Brake
+from lambdas.worker.calls import Calls
+from lambdas.worker.closing import Account
+from lambdas.worker.narration import Narrator, Story
+from lambdas.worker.outcome import Outcome, Stop
+from lambdas.worker.spend import Meter
+from lambdas.worker.transcript import Transcript
+from store_adapter import Session
+
+
+class Chronicle:
+    def __init__(
+        self,
+        transcript: Transcript,
+        told: list[Event],
+        book: TurnBook,
+        turn: Turn,
+        context: Context,
+        brake: Brake,
+    ) -> None:
+        self._brake = brake
+        self._complaints: list[str] = []
+        self.transcript = transcript
+        self.meter = Meter(turn, transcript.everything)
+        self.calls = Calls(context, turn, transcript.own, transcript.subagents)
+        self.story = Story(lambda: self.meter.total.usd, told)
+        self.narrator = Narrator(partial(book.publish, turn.turn_id))
+        self.warnings: list[Failure] = []
+        transcript.amend = lambda entry: self.calls.amended(entry, brake.stop)
+        transcript.on_append = self.meter.add
+
+    @classmethod
+    async def recalled(
+        cls,
+        session: Session,
+        book: TurnBook,
+        ledger: Ledger,
+        turn: Turn,
+        context: Context,
+        brake: Brake,
+    ) -> Self:
+        """Take up where the last invocation left off, however it ended."""
+        transcript = Transcript(session, ledger.workspace_id, turn.turn_id)
+        told: list[Event] = []
+        if turn.invocations or transcript.own:
+            await transcript.read_subagents()
+            events = await run_sync(lambda: list(book.events(turn.events_after, ledger)))
+            told = [event for event in events if event.turn_id == turn.turn_id]
+        self = cls(transcript, told, book, turn, context, brake)
+        if transcript.own:
+            await self.close_calls({it: self.calls.account(it) for it in self.calls.cut_off})
+        elif left := recovery.deferral_in(transcript.main):
+            # An earlier turn ended without a worker. The CLI would run its call now.
+            began = closing.shows_a_start(transcript.main, left.call_id)
+            await self.close_calls({left.call_id: closing.CUT_OFF if began else closing.LEFT_OVER})
+        return self
+
+    @property
+    def heard(self) -> set[str]:
+        """The steering turns whose prompts the model has."""
+        return {turn_id for entry in self.transcript.own for turn_id in steering.heard(entry)}
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {**self.meter.facts, "warnings": self.warnings, "heard": self.heard}
+
+    def hear(self, message: Message) -> None:
+        stop = self._brake.stop
+        # What the CLI says of its own interruption is not so. A cancel keeps the words so far.
+        if stop is None or (stop is Stop.CANCELLED and not isinstance(message, UserMessage)):
+            self.narrator.tell(self.story.hear(message))
+        match message:
+            case AssistantMessage(error="invalid_request", content=content):
+                self._complaints += [getattr(block, "text", "") for block in content]
+            case AssistantMessage(error=None):
+                # The CLI has gone on, so it left out what the model's endpoint would not take.
+                while self._complaints:
+                    self.warn("content_dropped", self._complaints.pop().removeprefix("API Error: "))
+
+    def warn(self, code: str, message: str) -> None:
+        if (warning := Failure(code=code, message=message)) not in self.warnings:
+            logger.warning("The turn has a warning", code=code)
+            self.warnings.append(warning)
+
+    async def close_calls(self, accounts: dict[str, Account]) -> None:
+        """Answer these calls, and give every call that has an answer its event."""
+        await self.transcript.close_calls(accounts)
+        self.narrator.tell(self.story.catch_up(self.transcript.own, self.transcript.everything))
+
+    async def conclude(self, outcome: Outcome) -> None:
+        """No call is left open, but for one that a later invocation will take up."""
+        own = self.transcript.own
+        deferral = None if outcome.final else recovery.deferral_in(own)
+        ended = (it for it in recovery.unanswered(own) if not deferral or it != deferral.call_id)
+        await self.close_calls({call_id: self.calls.account(call_id) for call_id in ended})
+        if outcome.answer and (said := recovery.answer_in(own, structured=False)):
+            self.narrator.tell(self.story.conclude(said.text))

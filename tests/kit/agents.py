@@ -1,0 +1,86 @@
+"""Several agents. A session's metadata tailors one of them, so changing it is like a deploy."""
+
+import asyncio
+import json
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+from claude_agent_sdk import HookMatcher, create_sdk_mcp_server, tool
+
+from lambdas.authoring import Agent, current_call
+from tests.kit import agent as kit
+
+SCHEMA = {"type": "object", "properties": {"total": {"type": "integer"}}, "required": ["total"]}
+ECHO = Path(__file__).with_name("mcp_echo.py")
+REMOTE = {
+    "up": {"type": "stdio", "command": sys.executable, "args": ["-I", str(ECHO)]},
+    "down": {"type": "stdio", "command": "false"},
+}
+
+
+def text(words):
+    return {"content": [{"type": "text", "text": words}]}
+
+
+@tool("refund", "Log the key, and wait while `log`.hold exists.", {"amount": int, "log": str})
+async def refund(arguments):
+    with Path(arguments["log"]).open("a") as log:
+        log.write(f"{arguments['amount']}:{current_call().idempotency_key}\n")
+    while Path(f"{arguments['log']}.hold").exists():
+        await asyncio.sleep(0.05)
+    return text(f"refunded {arguments['amount']}")
+
+
+@tool("whoami", "Say whom this call serves.", {})
+async def whoami(_arguments):
+    call = await asyncio.to_thread(current_call)
+    names = ("tenant", "user", "agent", "metadata", "session_id", "turn_id")
+    facts = {name: getattr(call.context, name) for name in names}
+    return text(json.dumps({**facts, "id": call.id, "files": call.context.workspace.is_dir()}))
+
+
+@tool("nap", "Sleep in two threads.", {"log": str})
+async def nap(arguments):
+    Path(arguments["log"]).write_text("asleep")
+    await asyncio.gather(
+        asyncio.to_thread(time.sleep, 600), anyio.to_thread.run_sync(time.sleep, 600)
+    )
+
+
+@tool("fumble", "Raise.", {"words": str})
+async def fumble(arguments):
+    raise KeyError(arguments["words"])
+
+
+SHOP = create_sdk_mcp_server("shop", tools=[refund, whoami, nap, fumble])
+
+
+async def defer(_event, _tool_use_id, _context):
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "defer"}}
+
+
+async def tailored(context):
+    wishes = context.metadata
+    if "raise" in wishes:
+        raise RuntimeError(wishes["raise"])
+    servers = {} if wishes.get("shop") is False else {"shop": SHOP}
+    servers |= {name: REMOTE[state] for name, state in wishes.get("remote", {}).items()}
+    options = replace(
+        kit.OPTIONS,
+        system_prompt=f"You help {context.user}.",
+        mcp_servers=servers,
+        allowed_tools=wishes.get("allowed", ["Bash", *(f"mcp__{name}" for name in servers)]),
+        max_budget_usd=wishes.get("budget"),
+        output_format={"type": "json_schema", "schema": SCHEMA} if "structured" in wishes else None,
+        hooks={"PreToolUse": [HookMatcher("Bash", [defer])]} if "defer" in wishes else None,
+    )
+    gates = dict.fromkeys(wishes.get("gates", []), True)
+    if "above" in wishes:
+        gates["mcp__shop__refund"] = lambda given: given["amount"] > wishes["above"]
+    return Agent(options, gates, approvers=wishes.get("approvers", "anyone"))
+
+
+AGENTS = {"guarded": Agent(kit.OPTIONS, kit.NEEDS_APPROVAL), "tailored": tailored}

@@ -1,0 +1,46 @@
+import pytest
+
+from baton import Client
+
+SHOP = {"agent_module": "tests.kit.agents", "agents": "guarded,tailored", "allowed_tools": ""}
+
+
+@pytest.fixture(scope="session")
+def shop(rig):
+    """The client of a tenant whose deployment has the kit's several agents, and waives nothing."""
+    return Client(rig.stack.url, tenant=rig.tenant(**SHOP))
+
+
+@pytest.fixture
+def tailored(shop):
+    """Makes a session whose agent has these wishes."""
+    return lambda **wishes: shop.create_session(agent="tailored", user="ada", metadata=wishes)
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "log"
+
+
+def kill(worker):
+    family = [worker, *worker.children(recursive=True)]
+    for each in family:
+        each.suspend()
+    for each in family:
+        each.kill()
+
+
+def told(session, kind, field):
+    """That field of each of the session's events of that kind."""
+    return [event.data[field] for event in session.events(follow=False) if event.type == kind]
+
+
+def read(session):
+    """The text that a reader of the events is left with, who drops a fragment when told to."""
+    whole, fragment = "", ""
+    for event in session.events(follow=False):
+        if event.type == "text_delta":
+            fragment += event.data["text"]
+        elif event.type in ("message", "resumed"):
+            whole, fragment = whole + fragment * (event.type == "message"), ""
+    return whole + fragment
