@@ -1,6 +1,8 @@
 import pytest
 
 from baton import Client
+from tests.kit.director import call
+from tests.kit.rig import lines
 
 SHOP = {"agent_module": "tests.kit.agents", "agents": "guarded,tailored", "allowed_tools": ""}
 
@@ -20,6 +22,14 @@ def tailored(shop):
 @pytest.fixture
 def log(tmp_path):
     return tmp_path / "log"
+
+
+def refund(amount, log):
+    return call("mcp__shop__refund", amount=amount, log=str(log))
+
+
+def refunded(log):
+    return [int(line.partition(":")[0]) for line in lines(log)]
 
 
 def kill(worker):

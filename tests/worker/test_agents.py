@@ -1,0 +1,98 @@
+"""Agents that are made for their caller, and tools whose effects happen once."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from baton import Client
+from tests.kit.director import REPLY_USD, call, delegate, echo
+from tests.kit.rig import PATIENCE, eventually, lines
+from tests.worker.conftest import SHOP, kill, refund, told
+
+
+def keys(log):
+    return [line.partition(":")[2] for line in lines(log)]
+
+
+def test_an_agent_and_its_tools_know_whom_they_serve(rig, shop, tailored):
+    session = tailored(plan="gold")
+    turn = session.run(prompt := rig.plan(call("mcp__shop__whoami"), echo))
+    assert json.loads(turn.result) == {
+        "tenant": shop.headers["X-Tenant-Id"],
+        "user": "ada",
+        "agent": "tailored",
+        "metadata": {"plan": "gold"},
+        "session_id": session.id,
+        "turn_id": turn.turn_id,
+        "id": told(session, "tool_call", "tool_use_id")[0],
+        "files": True,
+    }
+    assert "You help ada." in json.dumps(rig.director.requests[prompt][0]["system"])
+
+
+def test_a_factory_that_raises_fails_the_turn_until_it_is_mended(rig, tailored):
+    session = tailored(**{"raise": "a-customers-secret"})
+    turn = rig.run(session)
+    assert (turn.error.code, turn.failed_attempts) == ("agent_failed", 0)
+    assert "RuntimeError at " in turn.error.message
+    assert "kit/agents.py:" in turn.error.message
+    assert "a-customers-secret" not in turn.error.message + rig.stack.log.read_text()
+    session.set_metadata({})
+    assert rig.complete(session, "mended").result == "mended"
+
+
+@pytest.mark.parametrize(
+    ("module", "code"), [("tests.kit.agent", "agent_not_found"), ("no_such_module", "agent_failed")]
+)
+def test_an_agent_that_is_gone_fails_the_turn_until_it_is_back(rig, module, code):
+    tenant = rig.tenant(**SHOP)
+    session = Client(rig.stack.url, tenant=tenant).create_session(agent="tailored")
+    rig.override(session, agent_module=module)
+    assert rig.run(session).error.code == code
+    rig.override(session)
+    assert rig.complete(session, "back").result == "back"
+
+
+def test_a_tools_exception_is_logged_with_its_type_and_place_but_not_its_text(rig, tailored):
+    turn = rig.complete(tailored(), call("mcp__shop__fumble", words="a-users-words"), echo)
+    assert "a-users-words" in turn.result
+    [line] = (each for each in rig.stack.log.read_text().splitlines() if "in fumble" in each)
+    assert "KeyError at " in line
+    assert "kit/agents.py:" in line
+    assert "a-users-words" not in rig.stack.log.read_text()
+
+
+@pytest.mark.parametrize("in_a_subagent", [False, True])
+def test_a_call_repeated_after_a_crash_has_its_key_and_a_deliberate_one_a_new_key(
+    rig, tailored, log, in_a_subagent
+):
+    session, hold = tailored(), Path(f"{log}.hold")
+
+    def held(_request):
+        if len(lines(log)) == 1:
+            hold.touch()
+        return refund(5, log)
+
+    second = delegate(rig.plan(held, "helped")) if in_a_subagent else held
+    turn = session.send(rig.plan(refund(5, log), second, second, refund(5, log), "done"))
+    eventually(lambda: len(lines(log)) == 2)
+    kill(rig.process("worker", session))
+    hold.unlink()
+    turn = session.wait(turn, timeout=PATIENCE)
+    first, cut_off, repeat, third = keys(log)
+    assert cut_off == repeat
+    assert len({first, repeat, third}) == 3
+    assert turn.cost_usd == pytest.approx((5 + 3 * in_a_subagent) * REPLY_USD)
+    assert sorted(told(session, "tool_result", "tool_use_id")) == sorted(
+        told(session, "tool_call", "tool_use_id")
+    )
+
+
+def test_a_tool_asleep_in_a_thread_does_not_hold_up_the_next_turn(rig, tailored, log):
+    session = tailored()
+    asleep = session.send(rig.plan(call("mcp__shop__nap", log=str(log))))
+    eventually(lambda: lines(log))
+    assert session.wait(session.cancel(asleep), timeout=PATIENCE).status == "cancelled"
+    assert "outcome is unknown" in told(session, "tool_result", "text")[0]
+    assert rig.complete(session, "awake").result == "awake"

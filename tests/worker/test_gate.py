@@ -1,0 +1,96 @@
+"""The gate fails closed, whatever the call, the record and the definition. No CLI runs here."""
+
+import anyio
+import pytest
+from claude_agent_sdk import ClaudeAgentOptions
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lambdas.authoring import Agent
+from lambdas.turns.models import QUESTION_TOOL, Decision, Turn
+from lambdas.worker.agent import Hosted
+from lambdas.worker.gate import FILE_TOOLS, MAX_INPUT_DEPTH, Attempt, judge
+from lambdas.worker.scratch import Scratch
+
+WAITS = ("approval", "question", "client_tool")
+TURN = Turn(turn_id="t", status="running", created_at="", events_after=0, correlation_id="c")
+
+ids = st.sampled_from("abc")
+names = st.sampled_from(["Bash", "Write", "Read", QUESTION_TOOL, "mcp__shop__refund"])
+inputs = st.dictionaries(st.sampled_from(["amount", "command"]), st.integers())
+calls = st.builds(Attempt, ids, names, inputs, st.booleans())
+decisions = st.builds(Decision, allow=st.booleans(), input=st.none() | inputs)
+turns = st.builds(
+    TURN.but, decisions=st.dictionaries(ids, decisions), released_calls=st.lists(ids, max_size=1)
+)
+needs = st.sampled_from([*WAITS, "waived", "nothing"])
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+
+
+@seeded
+@given(calls, turns, needs, st.booleans())
+def test_the_gates_promises(call, turn, need, hand_over):
+    verdict, decision = judge(call, turn, need, hand_over=hand_over), turn.decisions.get(call.id)
+    if call.id in turn.released_calls or (decision and not decision.allow):
+        assert verdict.decision == "deny"
+    elif decision:
+        assert verdict.decision == "allow"
+        assert verdict.input == decision.input or call.name == QUESTION_TOOL
+    elif need in WAITS:
+        assert not verdict.may_run
+        assert verdict.waits_for == (None if call.in_subagent else need)
+    else:
+        assert (verdict.waits_for, verdict.input) == (None, None)
+        assert verdict.may_run == (call.in_subagent or not hand_over)
+        # Only a waiver overrides the CLI's rules, and never those that confine the file tools.
+        assert verdict.decision != "allow" or (need == "waived" and call.name not in FILE_TOOLS)
+    assert not (call.in_subagent and verdict.decision == "defer")
+    assert bool(verdict.reason) == (verdict.decision == "deny")
+
+
+def test_an_input_too_deep_to_store_is_refused():
+    deep = {}
+    for _ in range(MAX_INPUT_DEPTH):
+        deep = {"a": deep}
+    assert judge(Attempt("a", "Bash", deep), TURN, "nothing").decision == "deny"
+    assert judge(Attempt("a", "Bash", deep["a"]), TURN, "nothing").may_run
+
+
+def hosted(needs_approval, allowed=(), waived=()):
+    agent = Agent(ClaudeAgentOptions(allowed_tools=list(allowed)), needs_approval)
+    return Hosted(agent, [], {}, [], list(waived))
+
+
+async def is_large(given):
+    return given["amount"] > 50
+
+
+@pytest.mark.parametrize(
+    ("gates", "given", "remembered", "need"),
+    [
+        ({"mcp__shop__refund": is_large}, {"amount": 51}, [], "approval"),
+        ({"mcp__shop__refund": is_large}, {"amount": 50}, [], "waived"),
+        ({"mcp__shop__refund": is_large}, {"amount": "a lot"}, [], "approval"),
+        (
+            {"mcp__shop__refund": lambda given: given.pop("amount") > 50},
+            {"amount": 1},
+            [],
+            "waived",
+        ),
+        ({"mcp__shop__refund": is_large, "mcp__shop__*": True}, {"amount": 1}, [], "approval"),
+        ({"mcp__shop__refund": True}, {}, ["mcp__shop__refund"], "waived"),
+        ({"mcp__shop__refund": True}, {}, ["Bash"], "approval"),
+        ({"mcp__shop__refund": False, "Bash": True}, {}, [], "nothing"),
+    ],
+)
+def test_what_a_definition_asks_for_a_call(gates, given, remembered, need):
+    call = Attempt("a", "mcp__shop__refund", dict(given))
+    assert anyio.run(hosted(gates).need, call, remembered) == need
+    assert call.input == given
+
+
+def test_no_rule_allows_a_gated_tool_outright(tmp_path):
+    rules = ["Bash", "Bash(ls:*)", "mcp__shop__refund", "Write", QUESTION_TOOL, "WebFetch"]
+    agent = hosted({"Bash", "mcp__shop__*", "WebSearch"}, rules, waived=["WebSearch"])
+    allowed = agent.options(Scratch(tmp_path), {}).allowed_tools
+    assert [rule for rule in allowed if str(tmp_path) not in rule] == ["WebFetch", "WebSearch"]
