@@ -24,11 +24,11 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Goes on past a missed target, so that every row shows.
 bench: setup
-	$(BIN)/python -m benchmarks.store
-	$(BIN)/python -m benchmarks.turns
-	$(BIN)/python -m benchmarks.bill
-	$(BIN)/python -m benchmarks.soak
+	@failed=0; for each in store turns bill scale client soak; do \
+		$(BIN)/python -m benchmarks.$$each || failed=1; \
+	done; exit $$failed
 
 openapi: .venv/installed
 	$(BIN)/python -m lambdas.api.openapi > docs/openapi.json

@@ -1,5 +1,7 @@
 """What sets a janitor function going."""
 
+from typing import Any
+
 from aws_cdk import Duration
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
@@ -12,14 +14,17 @@ from infra.storage import Storage
 JANITOR_TIMEOUT = Duration.minutes(15)
 
 
-def employ_janitor(scope: Construct, function: lambda_.Function, storage: Storage) -> None:
+def employ_janitor(
+    scope: Construct, function: lambda_.Function, storage: Storage, *also: dict[str, Any]
+) -> None:
+    """`also` are filters for the stream's records that call it, besides removals."""
     storage.grant_purge(function)
-    removals = lambda_.FilterCriteria.filter({"eventName": lambda_.FilterRule.is_equal("REMOVE")})
+    removals = {"eventName": ["REMOVE"]}
     function.add_event_source(
         sources.DynamoEventSource(
             storage.table,
             starting_position=lambda_.StartingPosition.TRIM_HORIZON,
-            filters=[removals],
+            filters=[lambda_.FilterCriteria.filter(each) for each in (removals, *also)],
             batch_size=1000,
             bisect_batch_on_error=True,
             # A record that keeps failing must not block the stream; the sweep finds its session.

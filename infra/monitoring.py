@@ -8,6 +8,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sns_subscriptions as subscriptions
+from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from infra.functions import service_name
@@ -27,6 +28,7 @@ class Monitoring(Construct):
         rest_api: apigateway.RestApi,
         queues: Queues,
         functions: dict[str, lambda_.Function],
+        undelivered: sqs.Queue | None,
     ) -> None:
         super().__init__(scope, id)
         self._service = service_name(settings)
@@ -66,13 +68,30 @@ class Monitoring(Construct):
             ),
             self._alarm("ApiErrors", api_errors, "The API is answering with 5xx.", threshold=5),
             self._alarm("Throttles", _throttles(functions), "Lambda refused to run a function."),
+            self._alarm(
+                "NotifierFailures",
+                functions["notifier"].metric_errors(),
+                "Notifications are being held up.",
+            ),
+            self._alarm(
+                "SchedulerFailures",
+                functions["scheduler"].metric_errors(),
+                "A schedule's turn is being held up.",
+            ),
         ]
+        if undelivered:
+            waiting = undelivered.metric_approximate_number_of_messages_visible()
+            alarms.append(
+                self._alarm("UndeliveredWebhooks", waiting, "A webhook failed every attempt.")
+            )
         turns = (Metric.TURNS_ACCEPTED, Metric.TURNS_COMPLETED, Metric.TURNS_FAILED)
         trouble = (Metric.HAND_OVERS, Metric.WORKER_CRASHES, Metric.UNREADABLE_SESSIONS)
+        background = (Metric.NOTIFICATIONS, Metric.WEBHOOK_FAILURES, Metric.SLOTS_REFUSED)
         graphs: dict[str, list[cloudwatch.Metric]] = {
             "Turns": [self._own(metric) for metric in turns],
             "Model cost (USD)": [self._own(Metric.COST_USD)],
             "Hand-overs and faults": [self._own(metric) for metric in trouble],
+            "Notifications and schedules": [self._own(metric) for metric in background],
             "API requests": [rest_api.metric_count(), rest_api.metric_client_error(), api_errors],
             "Oldest wake-up (s)": [queue_age],
             "Worker duration, p95": [functions["worker"].metric_duration(statistic="p95")],

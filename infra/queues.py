@@ -9,13 +9,14 @@ from constructs import Construct
 from infra.review import acknowledge
 from lambdas.runtime import settings
 
+PRIVATE: dict[str, Any] = {"encryption": sqs.QueueEncryption.SQS_MANAGED, "enforce_ssl": True}
+
 
 class Queues(Construct):
     def __init__(self, scope: Construct, id: str, *, consumer_timeout: int) -> None:
         super().__init__(scope, id)
         common: dict[str, Any] = {
-            "encryption": sqs.QueueEncryption.SQS_MANAGED,
-            "enforce_ssl": True,
+            **PRIVATE,
             "retention_period": Duration.days(14),
             "visibility_timeout": Duration.seconds(consumer_timeout + 30),
         }

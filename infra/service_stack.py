@@ -5,18 +5,22 @@ import json
 from aws_cdk import CfnOutput, Environment, Stack
 from constructs import Construct
 
+from infra import tenants
 from infra.api import Api
+from infra.data_stack import DataStack
 from infra.definition import name_agents
 from infra.dispatcher import Dispatcher
 from infra.functions import baton_function, update_in_order
 from infra.janitor import JANITOR_TIMEOUT, employ_janitor
 from infra.monitoring import Monitoring
+from infra.notifier import Notifier
 from infra.queues import Queues
+from infra.schedules import scheduler_function
 from infra.settings import Settings
 from infra.sizes import JANITOR_MIB
-from infra.storage import Storage
 from infra.worker import Worker
 from lambdas.runtime.settings import stack_name
+from lambdas.tenants import erasure
 
 
 class ServiceStack(Stack):
@@ -25,7 +29,7 @@ class ServiceStack(Stack):
         scope: Construct,
         *,
         settings: Settings,
-        storage: Storage,
+        data: DataStack,
         env: Environment | None = None,
     ) -> None:
         name, description = (
@@ -33,6 +37,7 @@ class ServiceStack(Stack):
             "Baton's API, queues and functions.",
         )
         super().__init__(scope, name, description=description, env=env)
+        storage = data.storage
         queues = Queues(self, "Queues", consumer_timeout=settings.limits.dispatcher_timeout_seconds)
         self.api = api = Api(self, "Api", settings=settings, storage=storage, queues=queues)
         worker = Worker(self, "Worker", settings=settings, storage=storage)
@@ -54,10 +59,21 @@ class ServiceStack(Stack):
             memory_size=JANITOR_MIB,
             timeout=JANITOR_TIMEOUT,
         )
-        employ_janitor(janitor_home, janitor, storage)
-        name_agents(self.worker, worker.variables, api.functions.values(), settings)
+        employ_janitor(janitor_home, janitor, storage, erasure.STREAM_FILTER)
+        tenants.grant_erasure(janitor, data)
+        tenants.grant_secrets(api.function, data)
+        tenants.grant_tagged_tenant(dispatcher.tenant_role, data)
+        notifier = Notifier(self, "Notifier", settings=settings, storage=storage)
+        scheduler = scheduler_function(
+            Construct(self, "Scheduler"), settings, storage, queues, data.timetable
+        )
+        data.timetable.grant_manage(api.function)
+        starters = [*api.functions.values(), scheduler]
+        name_agents(self.worker, worker.variables, [*starters, notifier.function], settings)
         # Readers first: what new code writes must never meet a function too old to read it.
-        update_in_order([janitor], [self.worker], [dispatcher.function], [*api.functions.values()])
+        update_in_order(
+            [janitor, notifier.function], [self.worker], [dispatcher.function], starters
+        )
         monitoring = Monitoring(
             self,
             "Monitoring",
@@ -69,7 +85,10 @@ class ServiceStack(Stack):
                 "dispatcher": dispatcher.function,
                 "worker": self.worker,
                 "janitor": janitor,
+                "notifier": notifier.function,
+                "scheduler": scheduler,
             },
+            undelivered=notifier.dead_letters,
         )
         CfnOutput(self, "ApiUrl", value=api.rest_api.url)
         CfnOutput(self, "CallerPolicyArn", value=api.caller_policy.managed_policy_arn)

@@ -14,6 +14,7 @@ from lambdas.runtime.settings import Access, Limits, Models, describe
 Architecture = Literal["arm64", "x86_64"]
 
 _GROUPS: dict[str, type[BaseModel]] = {"limits": Limits, "access": Access, "models": Models}
+_SECRET_NAME = r"^[A-Za-z0-9/_+=.@-]{1,512}$"
 RETENTION = {
     7: "ONE_WEEK",
     14: "TWO_WEEKS",
@@ -38,7 +39,7 @@ class Settings(BaseModel):
     )
     packaging: Literal["zip", "container"] = "zip"
     model_provider: Literal["bedrock", "anthropic"] = "bedrock"
-    anthropic_secret: str | None = Field(default=None, pattern=r"^[A-Za-z0-9/_+=.@-]{1,512}$")
+    anthropic_secret: str | None = Field(default=None, pattern=_SECRET_NAME)
     bedrock_geography: str | None = Field(default=None, pattern=r"^[a-z-]{2,10}$")
     agents: str | None = Field(default=None, pattern=r"^[^,\s]+(, ?[^,\s]+)*$")
     streaming: bool = True
@@ -50,6 +51,8 @@ class Settings(BaseModel):
     kms_key_arn: str | None = Field(default=None, pattern=r"^arn:[a-z-]+:kms:[^:]+:\d{12}:key/.+$")
     alarm_email: str | None = Field(default=None, pattern=r"^\S+@\S+$")
     log_retention_days: int = 30
+    webhook_url: str | None = Field(default=None, pattern=r"^(https://|http://127\.0\.0\.1:)\S+$")
+    webhook_secret: str | None = Field(default=None, pattern=_SECRET_NAME)
 
     limits: Limits = Limits()
     access: Access = Access()
@@ -59,6 +62,10 @@ class Settings(BaseModel):
     def _consistent(self) -> Self:
         if (self.model_provider == "anthropic") != (self.anthropic_secret is not None):
             raise ValueError("model_provider=anthropic and anthropic_secret go together")
+        if self.webhook_secret and not self.webhook_url:
+            raise ValueError("webhook_secret has no effect without webhook_url")
+        if (self.webhook_secret or "").startswith("whsec_"):
+            raise ValueError("webhook_secret is the name of a secret in Secrets Manager, not a key")
         if self.log_retention_days not in RETENTION:
             raise ValueError(f"log_retention_days must be one of {list(RETENTION)}")
         if (excess := self.limits.dispatcher_timeout_seconds - self.lambda_max_timeout_seconds) > 0:
@@ -77,9 +84,10 @@ class Settings(BaseModel):
     @classmethod
     def from_context(cls, context: Mapping[str, Any], own_keys: Collection[str] = ()) -> Self:
         """Other keys are the app's or the CDK's, unless they look like a slip for one of ours."""
-        given = {key: context[key] for key in cls.keys() if key in context and key not in own_keys}
+        known = cls.keys()
+        given = {key: context[key] for key in known if key in context and key not in own_keys}
         for key in sorted(context.keys() - {*given, *own_keys}):
-            if meant := _meant(key, cls.keys()):
+            if meant := _meant(key, known):
                 raise SettingsError(
                     f"{key} is not a setting. Did you mean {meant}? If it is your own, name it in"
                     " build(app, own_keys=[...])."

@@ -44,7 +44,7 @@ def build(
     """`own_keys` are context keys of the app's that would be taken for Baton's, or for slips."""
     settings = Settings.from_context(app.node.get_all_context(), own_keys)
     data = DataStack(app, settings=settings, env=env)
-    baton = Baton(data, ServiceStack(app, settings=settings, storage=data.storage, env=env))
+    baton = Baton(data, ServiceStack(app, settings=settings, data=data, env=env))
     for stack in baton:
         Tags.of(stack).add("baton:stage", settings.stage)
     return baton

@@ -88,8 +88,8 @@ class Storage(Construct):
         self._grant(
             grantee,
             f"${{aws:PrincipalTag/{tag}}}",
-            table=_READ_AND_WRITE,
-            objects="GetObject PutObject",
+            table=f"{_READ_AND_WRITE} ConditionCheckItem",
+            objects="GetObject PutObject DeleteObject",
         )
 
     def grant_purge(self, grantee: iam.IGrantable) -> None:

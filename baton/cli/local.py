@@ -48,6 +48,12 @@ def serve(
         list[str] | None,
         typer.Option("--env", metavar="NAME=VALUE", help="A variable for the agent and its tools."),
     ] = None,
+    webhook: Annotated[
+        str | None, typer.Option(metavar="URL", help="Post here when a turn ends or waits.")
+    ] = None,
+    webhook_secret: Annotated[
+        str | None, typer.Option(metavar="whsec_…", help="The key that signs those posts.")
+    ] = None,
 ) -> None:
     """Run the whole stack on this machine, with no AWS account."""
     from baton.local.options import settings_from
@@ -59,11 +65,17 @@ def serve(
         "allowed_tools": tuple(allow_tool or ()),
         "agent_module": agent,
         "agent_environment": _pairs("--env", variables),
+        "webhook_url": webhook,
+        "webhook_key": webhook_secret,
         **settings_from(given),
     }
     with _stack(model_url, real_model, port=port, data_dir=data_dir, **options) as stack:
         say(f"Baton is listening on {stack.url}", "bold green")
         say(f"Console: {stack.url}/")
+        if webhook and not webhook_secret:
+            from baton.local.notifications import DEFAULT_KEY
+
+            say(f"Webhooks are signed with {DEFAULT_KEY}")
         say(f"Logs: {stack.log}", "dim")
         say("Try: baton chat" + ("" if port == LOCAL_PORT else f" --url {stack.url}"))
         with suppress(KeyboardInterrupt):

@@ -26,6 +26,8 @@ class Options:
     access: Access = field(default_factory=Access)
     models: Models = field(default_factory=Models)
     streaming: bool = True
+    webhook_url: str | None = None
+    webhook_key: str | None = None
     environment: dict[str, str] = field(default_factory=dict)
     """More variables for every function."""
     agent_environment: dict[str, str] = field(default_factory=dict)

@@ -17,7 +17,7 @@ from typing import Any
 import lambdas
 from baton.console import local_console
 from baton.errors import BatonError
-from baton.local import forks, gateway
+from baton.local import forks, gateway, notifications, schedules
 from baton.local.definitions import agents_in
 from baton.local.emulator import Emulator, ministack
 from baton.local.functions import Environment, Function
@@ -25,7 +25,7 @@ from baton.local.model import scripted_model
 from baton.local.options import Options
 from baton.local.serving import hosting, serving
 from baton.local.stand_in import stand_in
-from baton.local.triggers import QueueTrigger, StreamTrigger, polling
+from baton.local.triggers import Filter, QueueTrigger, StreamTrigger, polling
 from lambdas.api.schemas import MAX_BODY_BYTES
 from lambdas.runtime.settings import (
     MAX_DELIVERIES,
@@ -35,6 +35,7 @@ from lambdas.runtime.settings import (
     Queues,
     Storage,
 )
+from lambdas.tenants import erasure, outbox
 from store_adapter import create_resources
 
 STORAGE = Storage(table_name="baton", bucket_name="baton")
@@ -103,7 +104,9 @@ class _Assembly:
         agents = agents_in(options.agent_module, self._with_sdk, self._variables("worker", host))
         self._shared |= Agents(agents=",".join(agents)).environment()
 
+        self._scheduler()
         self._janitor()
+        self._notifier()
         worker = self._function("worker", host, options.limits.worker_timeout_seconds)
         self._trigger(self._dispatcher(worker, arns[dead_letters]), arns)
         # Workers stop first, so that dispatchers can hand their turns to the next start.
@@ -150,11 +153,29 @@ class _Assembly:
         janitor = self._function("janitor", {}, timeout=900, size=1)
         if self._options.data_dir:
             janitor.invoke({})  # the scheduled sweep
+        self._on_stream(janitor, lambda it: it["eventName"] == "REMOVE" or erasure.is_order(it))
+
+    def _notifier(self) -> None:
+        options = self._options
+        webhook, arns = notifications.webhook(
+            self._emulator, options.webhook_url, options.webhook_key
+        )
+        notifier = self._function("notifier", webhook.environment(), notifications.TIMEOUT_SECONDS)
+        self._on_stream(notifier, outbox.is_notice)
+        self._trigger(notifier, arns, notifications.CONCURRENT_POSTS)
+
+    def _scheduler(self) -> None:
+        clock = schedules.Clock(self._emulator)
+        self._shared |= clock.timetable.environment()
+        self._trigger(self._function("scheduler", {}, schedules.TIMEOUT_SECONDS), clock.queues)
+        self._exits.enter_context(polling(clock.tick))
+
+    def _on_stream(self, function: Function, wanted: Filter) -> None:
         table = self._dynamodb.describe_table(TableName=STORAGE.table_name)["Table"]
         streams = self._emulator.client("dynamodbstreams")
-        trigger = StreamTrigger(streams, table["LatestStreamArn"], janitor)
+        trigger = StreamTrigger(streams, table["LatestStreamArn"], function, wanted)
         self._exits.enter_context(polling(trigger.poll))
-        self._exits.callback(janitor.close)  # first, or stopping would wait for a long erasure
+        self._exits.callback(function.close)  # first, or stopping would wait for a long erasure
 
     def _gateway(self) -> str:
         options, size = self._options, CONCURRENT_REQUESTS
@@ -190,9 +211,11 @@ class _Assembly:
         joined = os.pathsep.join(dict.fromkeys(str(each) for each in path if each))
         return self._shared | own | given | {"PYTHONPATH": joined}
 
-    def _trigger(self, function: Function, arns: dict[str, str]) -> None:
+    def _trigger(
+        self, function: Function, arns: dict[str, str], concurrency: int = CONCURRENT_TURNS
+    ) -> None:
         failed = self._options.on_failed_delivery
-        trigger = QueueTrigger(self._sqs, arns, function, CONCURRENT_TURNS, failed)
+        trigger = QueueTrigger(self._sqs, arns, function, concurrency, failed)
         self._exits.callback(trigger.drain)
         self._exits.enter_context(polling(partial(trigger.poll, self._nudge.set), self._nudge))
 

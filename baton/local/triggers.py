@@ -11,7 +11,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from baton.local.emulator import REGION
 from baton.local.functions import Function, FunctionError
-from lambdas.tenants import erasure
+
+Filter = Callable[[dict[str, Any]], bool]
 
 _IDLE_SECONDS = 0.5
 
@@ -90,9 +91,10 @@ def _record(message: dict[str, Any], arn: str) -> dict[str, Any]:
 
 
 class StreamTrigger:
-    """Gives the function the table's removals and orders to erase, as the stack's filters do."""
+    """Gives the function the table's records that are `wanted`, as the stack's filters do."""
 
-    def __init__(self, streams: Any, arn: str, function: Function) -> None:
+    def __init__(self, streams: Any, arn: str, function: Function, wanted: Filter) -> None:
+        self._wanted = wanted
         self._streams = streams
         self._function = function
         [shard] = streams.describe_stream(StreamArn=arn)["StreamDescription"]["Shards"]
@@ -106,7 +108,7 @@ class StreamTrigger:
             wanted = [
                 {"eventName": record["eventName"], "dynamodb": {"Keys": record["dynamodb"]["Keys"]}}
                 for record in page["Records"]
-                if record["eventName"] == "REMOVE" or erasure.is_order(record)
+                if self._wanted(record)
             ]
             if wanted:
                 self._function.invoke({"Records": wanted})

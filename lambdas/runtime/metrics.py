@@ -14,5 +14,8 @@ class Metric(StrEnum):
     UNSAVED_TRANSCRIPTS = "UnsavedTranscripts"
     DEAD_LETTERS = "DeadLetters"
     COST_USD = "CostUsd"
+    NOTIFICATIONS = "Notifications"
+    WEBHOOK_FAILURES = "WebhookFailures"
+    SLOTS_REFUSED = "SlotsRefused"
     GENERATIONS_PURGED = "GenerationsPurged"
     UNREADABLE_SESSIONS = "UnreadableSessions"

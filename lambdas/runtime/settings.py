@@ -12,6 +12,9 @@ TENANT_TAG = "tenant"
 """The session tag that confines the tenant role to one namespace."""
 MAX_DELIVERIES = 4
 """A wake-up that fails this often becomes a dead letter."""
+EVENT_SOURCE = "baton"
+WEBHOOK_RETRY_SECONDS = (5, 30, 120, 600, 1800, 3600, 7200, 14400, 28800)
+"""The pause after each failed post. One more failure makes it a dead letter."""
 
 _DEFAULT_MODELS = {
     "sonnet": "claude-sonnet-5-6",
@@ -143,6 +146,28 @@ class Dispatch(FromEnvironment):
     worker_function: str
     tenant_role_arn: str
     dead_letter_queue_arn: str
+
+
+class Bus(FromEnvironment):
+    """Every stage's events share the account's default bus."""
+
+    stage: str = "local"
+
+
+class Webhook(FromEnvironment):
+    """With no URL there is no webhook. `webhook_secret` names a secret in Secrets Manager."""
+
+    webhook_url: str | None = None
+    webhook_secret: str | None = None
+    webhook_queue_url: str | None = None
+
+
+class Timetable(FromEnvironment):
+    """Where schedules are kept in EventBridge Scheduler, and how it sends their slots."""
+
+    schedule_group: str
+    schedule_role_arn: str
+    slot_queue_arn: str
 
 
 class Host(FromEnvironment):

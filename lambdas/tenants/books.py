@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from lambdas.tenants import outbox, usage
 from lambdas.turns.book import TurnBook
 from lambdas.turns.layout import Move
 from lambdas.turns.models import Ledger
@@ -12,7 +13,10 @@ Actions = list[dict[str, Any]]
 """`TransactWriteItems` actions in DynamoDB's wire format. The table's name is filled in."""
 
 # Each is given the tenant, the session's id, its ledger, and what a change did to its turns.
-_COMPANIONS: tuple[Callable[[str, str, Ledger, Sequence[Move]], Actions], ...] = ()
+_COMPANIONS: tuple[Callable[[str, str, Ledger, Sequence[Move]], Actions], ...] = (
+    usage.actions,
+    outbox.actions,
+)
 
 
 def book_for(

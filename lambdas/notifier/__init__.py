@@ -1,0 +1,1 @@
+"""Tells the outside that a turn has ended or is waiting: EventBridge, and a signed webhook."""

@@ -1,0 +1,1 @@
+"""Starts the turn of a schedule that is due."""

@@ -1,0 +1,47 @@
+"""Entry point, for the queue that EventBridge Scheduler sends slots to."""
+
+import time
+from typing import Any
+
+from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSEvent, SQSRecord
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from lambdas.api import schedules
+from lambdas.api.tenant import Tenant
+from lambdas.runtime.telemetry import logger, metrics
+from lambdas.tenants.schedules import Schedules, Slot, remove_entry
+from lambdas.turns.models import epoch, timestamp
+
+# Longer than the request that makes an entry, and then its record, can last.
+_CREATION_SECONDS = 60
+
+
+@logger.inject_lambda_context(clear_state=True, log_event=False)
+@metrics.log_metrics
+def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
+    early = [each for each in SQSEvent(event).records if not _take(each)]
+    return {"batchItemFailures": [{"itemIdentifier": each.message_id} for each in early]}
+
+
+def _take(message: SQSRecord) -> bool:
+    """False if the slot may have come before its schedule's record, and should come again."""
+    slot = Slot.model_validate_json(message.body)
+    logger.set_correlation_id(message.message_id)
+    logger.append_keys(function="scheduler", schedule_id=slot.schedule_id)
+    schedule, at = Schedules(slot.namespace).get(slot.schedule_id), _time_of(slot, message)
+    if schedule is None or schedule.entry != slot.entry:
+        if time.time() < slot.entered_at + _CREATION_SECONDS:
+            return False
+        remove_entry(slot.entry)
+    # The turn's key stops a repeat too, but only for as long as its session lasts.
+    elif not schedule.paused and not (schedule.last_run and schedule.last_run.at == at):
+        schedules.run(Tenant(schedule.tenant, message.message_id), schedule, at, occasion=at)
+    return True
+
+
+def _time_of(slot: Slot, message: SQSRecord) -> str:
+    """A sender that leaves the time unfilled is taken to mean the minute of the message."""
+    try:
+        return timestamp(epoch(slot.at))
+    except ValueError:
+        return timestamp(int(message.attributes.sent_timestamp) // 60_000 * 60)

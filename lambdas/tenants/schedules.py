@@ -1,0 +1,228 @@
+"""A tenant's schedules. The record is the truth; an entry in EventBridge Scheduler only wakes it.
+
+An entry is made before its record and removed after it, so a crash leaves at worst an entry with
+no record, which removes itself when it next fires.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import Field
+
+from lambdas.runtime.settings import Timetable
+from lambdas.runtime.stores import client, store_for
+from lambdas.tenants import timing
+from lambdas.turns.models import Failure, Model, Prompt, Stored
+from store_adapter import encode, explained
+
+MAX_SCHEDULES = 100
+SCHEDULED_TIME = "<aws.scheduler.scheduled-time>"
+PARTITION_PREFIX = "#schedules/"
+"""No namespace starts with "#", so no tenant's credentials reach these."""
+
+_PREFIX, _COUNT = "schedule/", "count"
+
+
+class TooManySchedulesError(Exception):
+    pass
+
+
+class LastRun(Stored):
+    """`at` is the slot's time, or the request's. With an `error`, no turn was started."""
+
+    at: str
+    session_id: str | None = None
+    turn_id: str | None = None
+    error: Failure | None = None
+
+
+class Schedule(Stored):
+    schedule_id: str
+    tenant: str
+    digest: str
+    """Of the request that made it."""
+    cron: str | None = None
+    at: str | None = None
+    timezone: str = "UTC"
+    prompt: Prompt
+    agent: str | None = None
+    user: str | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    session_id: str | None = None
+    paused: bool = False
+    last_run: LastRun | None = None
+
+    def next_after(self, now: datetime) -> datetime | None:
+        if self.paused:
+            return None
+        if self.cron:
+            return timing.next_slot(self.cron, self.timezone, now)
+        at = datetime.fromisoformat(str(self.at))
+        return at if at > now else None
+
+    @property
+    def entry(self) -> str:
+        """Its name in Scheduler. Two requests that race for one id have an entry each."""
+        parts = [encode(self.tenant), self.schedule_id, self.digest]
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:40]
+
+
+class Slot(Model):
+    """What Scheduler sends when a schedule is due. It holds nobody's words."""
+
+    namespace: str
+    schedule_id: str
+    entry: str
+    entered_at: float
+    at: str = SCHEDULED_TIME
+
+
+class Schedules:
+    def __init__(self, namespace: str) -> None:
+        self._partition = PARTITION_PREFIX + namespace
+        self._table = store_for(namespace, retry_seconds=5).backend
+
+    @classmethod
+    def of(cls, tenant: str) -> "Schedules":
+        return cls(encode(tenant))
+
+    def get(self, schedule_id: str) -> Schedule | None:
+        item = self._table.get({"pk": self._partition, "sk": _PREFIX + schedule_id})
+        return _schedule(item) if item else None
+
+    def all(self, after: str | None = None) -> Iterator[Schedule]:
+        start: dict[str, Any] = {"ExclusiveStartKey": self._key(_PREFIX + after)} if after else {}
+        return map(_schedule, self._table.query(self._partition, _PREFIX, **start))
+
+    def create(self, schedule: Schedule) -> Schedule:
+        """Returns the schedule that has this id, which an earlier request may have made."""
+        _enter(schedule)
+        put = {
+            "Item": {**self._key(_PREFIX + schedule.schedule_id), "schedule": _json(schedule)},
+            "ConditionExpression": "attribute_not_exists(pk)",
+        }
+        if self._table.transact({"Put": put}, self._count(1)):
+            return schedule
+        existing = self.get(schedule.schedule_id)
+        if existing is None or existing.entry != schedule.entry:
+            remove_entry(schedule.entry)
+        if existing is None:
+            raise TooManySchedulesError
+        return existing
+
+    def pause(self, schedule_id: str, paused: bool) -> Schedule | None:
+        """A paused schedule has no entry, so nothing runs for it."""
+        self._update(schedule_id, "SET paused = :paused", paused={"BOOL": paused})
+        settled, schedule = None, self.get(schedule_id)
+        # Another request may change the record meanwhile, and reach Scheduler before this one.
+        while schedule and schedule.paused != settled:
+            settled = schedule.paused
+            if schedule.paused:
+                remove_entry(schedule.entry)
+            else:
+                _enter(schedule)
+            schedule = self.get(schedule_id)
+        return schedule
+
+    def note(self, schedule_id: str, run: LastRun) -> None:
+        """A slot that is delivered late does not hide a newer one."""
+        self._update(
+            schedule_id,
+            "SET last_run = :run, last_at = :at",
+            " AND (attribute_not_exists(last_at) OR last_at <= :at)",
+            run=_json(run),
+            at={"S": run.at},
+        )
+
+    def delete(self, schedule: Schedule) -> None:
+        key = self._key(_PREFIX + schedule.schedule_id)
+        delete = {"Key": key, "ConditionExpression": "attribute_exists(pk)"}
+        self._table.transact({"Delete": delete}, self._count(-1))
+        remove_entry(schedule.entry)
+
+    def erase(self, user: str | None) -> None:
+        """Remove one user's schedules, or with None the tenant's. Safe to repeat."""
+        for schedule in self.all():
+            if user is None or schedule.user == user:
+                self.delete(schedule)
+        none_left = {"ConditionExpression": "schedules = :zero", **_values(zero={"N": "0"})}
+        self._table.write({"Delete": {"Key": self._key(_COUNT), **none_left}})
+
+    def _key(self, sort_key: str) -> dict[str, Any]:
+        return {"pk": {"S": self._partition}, "sk": {"S": sort_key}}
+
+    def _count(self, change: int) -> dict[str, Any]:
+        update = {
+            "Key": self._key(_COUNT),
+            "UpdateExpression": "ADD schedules :change",
+            "ConditionExpression": "attribute_not_exists(schedules) OR schedules <= :room",
+            **_values(change={"N": str(change)}, room={"N": str(MAX_SCHEDULES - change)}),
+        }
+        return {"Update": update}
+
+    def _update(self, schedule_id: str, expression: str, also: str = "", **values: Any) -> None:
+        update = {
+            "Key": self._key(_PREFIX + schedule_id),
+            "UpdateExpression": expression,
+            "ConditionExpression": f"attribute_exists(pk){also}",
+            **_values(**values),
+        }
+        self._table.write({"Update": update})
+
+
+def remove_entry(name: str) -> None:
+    scheduler = client("scheduler")
+    with (
+        explained("scheduler:DeleteSchedule"),
+        suppress(scheduler.exceptions.ResourceNotFoundException),
+    ):
+        scheduler.delete_schedule(Name=name, GroupName=Timetable.read().schedule_group)
+
+
+def _enter(schedule: Schedule) -> None:
+    if (due := schedule.next_after(datetime.now(UTC))) is None:
+        return
+    scheduler, timetable, cron = client("scheduler"), Timetable.read(), schedule.cron
+    slot = Slot(
+        namespace=encode(schedule.tenant),
+        schedule_id=schedule.schedule_id,
+        entry=schedule.entry,
+        entered_at=time.time(),
+    )
+    with explained("scheduler:CreateSchedule"), suppress(scheduler.exceptions.ConflictException):
+        scheduler.create_schedule(
+            Name=schedule.entry,
+            GroupName=timetable.schedule_group,
+            Description=cron or schedule.at,
+            ScheduleExpression=timing.cron_expression(cron) if cron else timing.at_expression(due),
+            ScheduleExpressionTimezone=schedule.timezone if cron else "UTC",
+            FlexibleTimeWindow={"Mode": "OFF"},
+            ActionAfterCompletion="NONE" if cron else "DELETE",
+            Target={
+                "Arn": timetable.slot_queue_arn,
+                "RoleArn": timetable.schedule_role_arn,
+                "Input": slot.model_dump_json(),
+            },
+        )
+
+
+def _schedule(item: dict[str, Any]) -> Schedule:
+    """What changes has an attribute of its own, so that a run and a pause never collide."""
+    changing = {
+        "paused": item.get("paused", False),
+        "last_run": json.loads(item.get("last_run", "null")),
+    }
+    return Schedule(**json.loads(item["schedule"]) | changing)
+
+
+def _json(record: Stored) -> dict[str, str]:
+    return {"S": json.dumps(record.stored())}
+
+
+def _values(**values: Any) -> dict[str, Any]:
+    return {"ExpressionAttributeValues": {f":{name}": value for name, value in values.items()}}
