@@ -68,7 +68,7 @@ def doctor(
         if found.advice:
             say(f"      {found.advice}")
         failed |= found.level == "FAIL"
-    raise typer.Exit(failed)
+    raise typer.Exit(1 if failed else 0)
 
 
 def _conversation(client: Client, timeout: float, profile: dict[str, Any]) -> Iterator[Finding]:
