@@ -14,7 +14,7 @@ import baton.errors
 import baton.session
 from baton_client import ApiError, AsyncClient, AsyncSession, BatonError, Client, Session, Status
 from tests.client.peer import Reply, page, problem
-from tests.kit.director import call, echo
+from tests.kit.director import bash, call, echo
 
 
 def methods(cls):
@@ -91,3 +91,23 @@ def test_threads_share_a_client(peer):
     with Client(peer.url) as client, ThreadPoolExecutor(4) as threads:
         found = threads.map(lambda _: next(client.agents()).name, range(4))
         assert sorted(found) == ["0", "1", "2", "3"]
+
+
+def test_a_turn_and_its_events_take_two_requests(rig):
+    client, requests = Client(rig.stack.url), []
+    session = client.create_session()
+    client._http.event_hooks["request"].append(requests.append)
+    events = list(session.stream(session.send(rig.plan(bash("true"), "done"))))
+    assert events[-1].data["status"] == "completed"
+    assert (len(requests), client.streaming) == (2, True)
+
+
+def test_functions_are_run_for_the_model_while_a_turn_is_streamed(rig, connect):
+    async def add(a: int, b: int):
+        """Add two numbers."""
+        return a + b
+
+    session = connect(rig.stack.url).create_session(tools=[add])
+    turn = session.send(rig.plan(call("mcp__client__add", a=2, b=3), echo))
+    assert list(session.stream(turn)) == list(session.events(follow=False))
+    assert session.turn(turn.turn_id).result == "5"
