@@ -146,11 +146,6 @@ class TurnBook(TurnReader):
                 lambda line, turn: change(line, turn, *arguments, **options), turn_id, also
             )
 
-    def change(self, turn_id: str, decide: Callable[[Turn], Turn]) -> Turn:
-        return self.apply(
-            lambda line, turn: line.noting(tail=line.ledger.tail or []).put(decide(turn)), turn_id
-        )
-
     def publish(self, turn_id: str, happenings: Sequence[Happening]) -> None:
         """Add events to an unfinished turn. With no other writer, this is one request."""
         name = secrets.token_hex(3)
