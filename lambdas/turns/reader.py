@@ -13,7 +13,7 @@ from store_adapter import CorruptSessionError, Record, Records, settled
 POLL_SECONDS = 0.1
 _IDLE_POLL_SECONDS = 0.5
 # A deleted session's ledger stays until the janitor comes, so a watcher reads the head as well.
-_VERIFY_SECONDS = 3
+_VERIFY_SECONDS = 5
 
 
 class Look(NamedTuple):

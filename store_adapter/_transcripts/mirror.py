@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 # A write in the background gives up this soon: its batch is safe in the queue.
 _BACKGROUND_RETRY_SECONDS = 0.25
 # The CLI hands over its entries every 0.1 s. Unless someone flushes, neighbours go out together.
-_LINGER_SECONDS = 0.15
+_LINGER_SECONDS = 0.25
 # About what still compresses into an inline chunk.
 _JOINED_BYTES = 192 * 1024
 
