@@ -12,7 +12,6 @@ from baton.client import LOCAL_URL
 from tests.kit.command import served
 from tests.kit.director import call, echo
 from tests.kit.isolation import ROOT
-from tests.kit.rig import rigged
 
 PAGES = [ROOT / "README.md", ROOT / "store_adapter/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -47,13 +46,12 @@ def test_the_curl_example_runs(url):
     assert "Hello" in result
 
 
-def test_the_example_agent_runs(tmp_path):
+def test_the_example_agent_runs(rig, tmp_path):
     [example] = examples("docs/agent.md", "python")
     (tmp_path / "shop.py").write_text(example)
-    with rigged(agent_module="shop", environment={"PYTHONPATH": f"{ROOT}:{tmp_path}"}) as rig:
-        session = rig.session()
-        waiting = rig.run(session, call("mcp__shop__refund", order_id="A1"), echo)
-        assert session.wait(session.allow(waiting)).result == "Refunded A1."
+    session = rig.session(agent_module=tmp_path / "shop.py")
+    waiting = rig.run(session, call("mcp__shop__refund", order_id="A1"), echo)
+    assert session.wait(session.allow(waiting)).result == "Refunded A1."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

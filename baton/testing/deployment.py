@@ -28,7 +28,10 @@ class Deployment:
         return self.client(tenant).create_session(**options)
 
     def kill_workers(self) -> None:
-        """End every worker as a crash would. Call it from a step to test what a repeat does."""
+        """End every worker as a crash would. A step may call this.
+
+        As in a real crash, a tool result that the model has only just been sent may be lost.
+        """
         self._stack.functions["worker"].recycle()
 
     @property

@@ -5,9 +5,18 @@ import httpx
 import pytest
 
 from baton import Client
-from tests.kit.command import baton, served
+from tests.kit.command import baton, invoke, served
 from tests.kit.director import bash, echo
 from tests.kit.isolation import ROOT
+
+MINE = """
+import os
+from claude_agent_sdk import ClaudeAgentOptions
+from lambdas.authoring import Agent
+
+agent = Agent(ClaudeAgentOptions(system_prompt=f"You like {os.environ['COLOUR']}"))
+AGENTS = {"first": agent, "second": agent}
+"""
 
 
 def test_a_restart_keeps_sessions_and_picks_up_edits_to_the_agent(director, model_url, tmp_path):
@@ -33,14 +42,38 @@ def test_a_restart_keeps_sessions_and_picks_up_edits_to_the_agent(director, mode
         assert "swashbuckling" in str(director.requests[fresh][0]["system"])
 
 
+def test_an_agent_in_the_working_directory_gets_its_variables(director, model_url, tmp_path):
+    (tmp_path / "mine.py").write_text(MINE)
+    arguments = "--agent", "mine", "--env", "COLOUR=a=b", "--set", "streaming=false"
+    with served(*arguments, "--model-url", model_url, cwd=tmp_path) as url:
+        client = Client(url)
+        assert [agent.name for agent in client.agents()] == ["first", "second"]
+        session = client.create_session()
+        turn = session.run(prompt := director.plan())
+        assert "You like a=b" in str(director.requests[prompt][0]["system"])
+        stream = httpx.get(f"{url}/v1/sessions/{session.id}/turns/{turn.turn_id}/stream")
+        assert (stream.status_code, stream.json()["code"]) == (404, "route_not_found")
+
+
+def test_a_definition_that_does_not_load_stops_serve_with_its_traceback(tmp_path):
+    (tmp_path / "mine.py").write_text(MINE)
+    done = baton("serve", "--port", "0", "--agent", "mine", cwd=tmp_path, env={"COLOUR": "unseen"})
+    assert done.returncode != 0
+    assert "listening" not in done.stdout
+    assert 'mine.py", line 6' in done.stderr
+    assert "KeyError: 'COLOUR'" in done.stderr.splitlines()
+
+
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
         (["--set", "max_atempts=1"], "'max_atempts' is not a setting"),
         (["--worker-timeout", "1"], "worker_timeout_seconds"),
+        (["--set", "streaming=perhaps"], "streaming"),
+        (["--env", "COLOUR"], "--env takes NAME=VALUE"),
         (["--real-model"], "needs ANTHROPIC_API_KEY"),
     ],
 )
 def test_a_bad_option_is_named(arguments, advice):
-    [line] = baton("serve", *arguments).stderr.splitlines()
+    [line] = invoke("serve", *arguments).stderr.splitlines()
     assert advice in line

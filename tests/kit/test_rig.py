@@ -12,7 +12,7 @@ def test_an_override_holds_for_one_session_only(rig):
 
 
 def test_a_near_deadline_hands_the_turn_over(rig):
-    session = rig.session(model_timeout_seconds=9999)
+    session = rig.session()
 
     def late(_request):
         rig.near_deadline(session, 100)
