@@ -19,6 +19,7 @@ from baton.cli import (
     spend,
     tenant,
     transfer,
+    webhooks,
 )
 from baton.cli.terminal import complain
 from baton_client import BatonError
@@ -42,6 +43,7 @@ app.command()(tenant.erase)
 app.command("import")(transfer.import_session)
 app.command("export")(transfer.export_session)
 app.command()(doctor.doctor)
+app.command()(webhooks.replay_webhooks)
 app.command()(console.console)
 app.command()(local.serve)
 app.command()(local.demo)

@@ -1,0 +1,123 @@
+"""The commands with which a team looks after its agents and tenants."""
+
+import csv
+import json
+import os
+import uuid
+
+import pytest
+
+from baton.cli.spend import as_text
+from tests.kit.director import bash, call, echo
+from tests.kit.rig import eventually, lines
+
+
+@pytest.fixture
+def connection(connection):
+    return connection | {"BATON_TENANT": str(uuid.uuid4())}
+
+
+def test_sessions_are_made_for_a_user_and_found_again(rig, command, client):
+    assert command("agents").stdout == "default\n"
+    profile = "--agent", "default", "--user", "ada"
+    command("run", rig.plan(), *profile, "--metadata", "plan=a=b", "--metadata", '{"seats": 2}')
+    client.create_session(user="eve")
+    [found] = json.loads(command("sessions", "list", *profile, "--json").stdout)
+    assert (found["user"], found["metadata"]) == ("ada", {"plan": "a=b", "seats": 2})
+    assert "nobody" in command("run", "hi", "--agent", "nobody", code=5).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "hi", "--metadata", "plan"], "KEY=VALUE"),
+        (["run", "hi", "--metadata", "{plan"], "not JSON"),
+        (["run", "hi", "--resume", "s", "--user", "ada"], "--resume names a session"),
+        (["approve", "s", "--input", "[]"], "JSON object"),
+        (["erase", "acme", "--user", "", "--yes"], "empty"),
+        (["secrets", "put", "KEY"], "empty"),
+        (["schedules", "create", "hi"], "--cron or --at"),
+        (["usage", "--from", "yesterday"], "yesterday"),
+    ],
+)
+def test_bad_usage_is_refused_with_its_cause(command, arguments, cause):
+    assert cause in command(*arguments, code=2).stderr
+
+
+def test_waiting_calls_are_listed_approved_and_denied(rig, command, session, tmp_path):
+    deploy = call("mcp__kit__deploy", log=os.devnull)
+    turn = rig.run(session, deploy, deploy, echo)
+    assert session.id in command("waiting").stdout
+    assert "another call" in command("approve", session.id, "--call", "stale", code=5).stderr
+    edited = json.dumps({"log": str(tmp_path / "log")})
+    command("approve", session.id, "--input", edited, "--by", "ada")
+    session.wait(turn)
+    command("deny", session.id, turn.turn_id, "--reason", "Once is enough.")
+    turn = session.wait(turn)
+    assert (turn.approvals[0].decision, turn.approvals[0].by) == ("allow", "ada")
+    assert "Once is enough." in turn.result
+    assert lines(tmp_path / "log") == ["deployed"]
+    assert json.loads(command("waiting", "--json").stdout) == []
+
+
+def test_a_session_is_forked_before_a_turn_and_rewound(rig, command, client, session):
+    session.put_file("kept", b"")
+    turn = rig.complete(session, bash("mv kept moved"), "done")
+    fork = command("sessions", "fork", session.id, "--before-turn", turn.turn_id).stdout.strip()
+    command("sessions", "rewind", session.id, turn.turn_id)
+    for each in (session, client.session(fork)):
+        assert [file.path for file in each.files()] == ["kept"]
+    assert "rewound" in command("sessions", "turns", session.id).stdout
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-x", "@SUM(A1)", "\t=1", " =1", "007", "1e5"])
+def test_a_name_stays_text_in_a_spreadsheet(name):
+    assert as_text(name) == f"'{name}"
+    assert as_text(f"ada{name}") == f"ada{name}"
+
+
+def test_spend_is_reported_and_capped(rig, command):
+    cost = json.loads(command("run", rig.plan(), "--user", "=1,2", "--json").stdout)["cost_usd"]
+    [row] = csv.DictReader(command("usage", "--group-by", "user", "--csv").stdout.splitlines())
+    assert (row["user"], row["turns"]) == ("'=1,2", "1")
+    assert float(row["cost_usd"]) == pytest.approx(cost, abs=1e-6)
+    assert command("usage").stdout.splitlines()[-1].split()[:3] == ["Total", "1", f"${cost:.4f}"]
+    command("budget", "set", 0, "--period", "day")
+    assert "this day, with a limit of $0.0" in command("budget", "show").stdout
+    assert "budget" in command("run", "more", code=5).stderr
+    assert "no limit" in command("budget", "delete").stdout
+
+
+@pytest.mark.parametrize("scope", [[], ["--shared"]])
+def test_secrets_are_put_named_and_deleted(command, scope):
+    command("secrets", "put", "CLI_KEY", *scope, input="hunter2\n")
+    assert "CLI_KEY" in command("secrets", "list", *scope).stdout.split()
+    command("secrets", "delete", "CLI_KEY", *scope)
+    assert "CLI_KEY" not in command("secrets", "list", *scope).stdout
+
+
+def test_memory_is_edited_and_a_user_is_erased(command, client, connection):
+    for user in ("ada", "eve"):
+        command("memory", "put", "MEMORY.md", "--user", user, input=f"I am {user}.\n")
+        client.create_session(user=user)
+    assert command("memory", "get", "MEMORY.md", "--user", "ada").stdout == "I am ada.\n"
+    erase = "erase", connection["BATON_TENANT"], "--user", "ada"
+    command(*erase, input="n\n", code=1)
+    command(*erase, input="y\n")
+    eventually(lambda: not list(client.memory(user="ada")) and len(list(client.sessions())) == 1)
+    assert "MEMORY.md" in command("memory", "list", "--user", "eve").stdout
+    command("memory", "delete", "MEMORY.md", "--user", "eve")
+    assert list(client.memory(user="eve")) == []
+
+
+def test_a_schedule_is_made_paused_run_and_deleted(rig, command, client, session):
+    when = "--cron", "0 9 1 1 *", "--timezone", "Asia/Tokyo", "--session", session.id
+    schedule = command("schedules", "create", rig.plan("Done."), *when).stdout.strip()
+    command("schedules", "pause", schedule)
+    assert "paused" in command("schedules", "list").stdout
+    command("schedules", "resume", schedule)
+    assert "-01-01 00:00" in command("schedules", "show", schedule).stdout
+    assert command("schedules", "run", schedule).stdout.strip() == session.id
+    assert [session.wait(turn).result for turn in session.turns()] == ["Done."]
+    command("schedules", "delete", schedule)
+    assert list(client.schedules()) == []
