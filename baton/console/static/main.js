@@ -12,6 +12,7 @@ import { memoryPage } from "./pages/memory.js";
 import { schedulesPage } from "./pages/schedules.js";
 import { usagePage } from "./pages/usage.js";
 import { waitingPage } from "./pages/waiting.js";
+import { claimFocus, rescueFocus } from "./shell/focus.js";
 import { drawer, header } from "./shell/header.js";
 import { lockScreen } from "./shell/lock.js";
 import { sidebar } from "./shell/sidebar.js";
@@ -67,19 +68,13 @@ function frame() {
     h("div.scrim", { onclick: drawer.close }),
     h(
       "main",
-      { key, tabindex: -1, inert: drawer.open, created: claimFocus },
+      { key, tabindex: -1, inert: drawer.open, created: claimFocus, drawn: rescueFocus },
       h("div.offline", { role: "alert" }, offline && notice("warn", offline)),
       page.view(),
     ),
     dialog(),
     toasts(),
   );
-}
-
-/** A new page takes the focus, as it would after a real navigation. */
-function claimFocus(main) {
-  const typing = matchMedia("(pointer: fine)").matches && main.querySelector(".composer textarea");
-  (typing || main).focus();
 }
 
 addEventListener("hashchange", redraw);

@@ -1,7 +1,7 @@
 // What a person can do to a conversation.
 
 import { present } from "../lib/api.js";
-import { ask } from "../lib/dialog.js";
+import { ask, parseObject } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
 import { titleOf } from "../lib/format.js";
 import { go } from "../lib/router.js";
@@ -36,17 +36,23 @@ export class Actions {
 
   async stop(turn) {
     await this.moved(await this.api.post(`${this.path}/turns/${turn.turn_id}/cancel`));
-    this.composer.focus();
   }
 
   rename() {
-    const { title, tag } = this.conversation.session;
+    const { title, tag, metadata, session_id } = this.conversation.session;
+    const initial = JSON.stringify(metadata, null, 2);
     ask({
       title: "Rename and tag",
-      fields: () => [field("Title", label("title", title)), field("Tag", label("tag", tag))],
+      fields: () => [
+        field("Title", label("title", title)),
+        field("Tag", label("tag", tag)),
+        field("Metadata", h("textarea.mono", { name: "metadata", initial, rows: 4 })),
+        h("p.hint", "Session ", h("code", session_id)),
+      ],
       confirm: "Save",
       action: async (values) => {
         const json = { title: values.title.trim() || null, tag: values.tag.trim() || null };
+        if (values.metadata !== initial) json.metadata = parseObject(values.metadata, "Metadata");
         this.conversation.session = await this.api.call("PATCH", this.path, { json });
         this.tenant.refresh();
       },

@@ -36,10 +36,6 @@ export class Composer {
     this.#key = crypto.randomUUID();
   }
 
-  focus() {
-    document.querySelector(".composer textarea")?.focus();
-  }
-
   /** `stop` is given while a turn is unfinished. */
   view({ stop } = {}) {
     const attach = (files) => this.#setFiles([...this.#files, ...files]);

@@ -10,7 +10,7 @@ const ADVICE = [
   [/^max_session_/, "Fork the conversation to go on: a fork's totals start from zero."],
   [/^max_turn_/, "Ask for less at once, or raise that setting."],
   [/^workspace_/, "Delete or replace files in the workspace, then go on."],
-  [/^(worker_crashed|dispatch_failed)$/, "The worker's logs have the cause. You can send it again."],
+  [/^(worker_|dispatch_)/, "The worker's logs have the cause. You can send it again."],
   [/^(agent_|unknown_agent)/, "Check the agent's definition. The conversation is intact."],
 ];
 

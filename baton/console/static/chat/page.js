@@ -2,10 +2,12 @@
 
 import { h, redraw } from "../lib/dom.js";
 import { money, titleOf } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
 import { every, Resource } from "../lib/loading.js";
 import { go, href, route } from "../lib/router.js";
-import { chip, empty, iconButton, iconLink, loaded, notice } from "../lib/widgets.js";
+import { chip, empty, iconButton, loaded, notice } from "../lib/widgets.js";
 import { FileBrowser } from "../pages/files.js";
+import { claimFocus } from "../shell/focus.js";
 import { header } from "../shell/header.js";
 import { Actions } from "./actions.js";
 import { Conversation, numberOf } from "./conversation.js";
@@ -33,7 +35,8 @@ export function conversationPage(tenant, signal) {
 
   function top() {
     const { session } = conversation;
-    const showingFiles = route().parts[2] === "files";
+    const open = route().parts[2] === "files";
+    const toggle = { href: href(open ? path : `${path}/files`), "aria-current": open && "true" };
     return header(titleOf(session), {
       details: [
         chip(session.agent, "accent"),
@@ -42,9 +45,7 @@ export function conversationPage(tenant, signal) {
         h("span", money(session.cost_usd)),
       ],
       actions: [
-        iconLink("folder", "Files", href(showingFiles ? path : `${path}/files`), {
-          "aria-current": showingFiles && "true",
-        }),
+        h("a.button.quiet", { ...toggle, "aria-label": "Files" }, icon("folder"), h("span", "Files")),
         iconButton("edit", "Rename and tag", () => actions.rename()),
         iconButton("fork", "Fork", () => actions.fork()),
         iconButton("trash", "Delete", () => actions.delete()),
@@ -69,11 +70,8 @@ export function conversationPage(tenant, signal) {
   }
 
   function panel(title, content) {
+    const close = () => go(path);
     const onkeydown = (event) => event.key === "Escape" && close();
-    const close = () => {
-      go(path);
-      requestAnimationFrame(() => setTimeout(() => actions.composer.focus()));
-    };
     return h(
       "section.panel",
       { key: title, "aria-label": title, tabindex: -1, created: (node) => node.focus(), onkeydown },
@@ -104,18 +102,13 @@ export function conversationPage(tenant, signal) {
     return [header("Not found"), empty("search", "No such conversation", advice, start)];
   }
 
-  const focusComposer = (node) =>
-    !node.querySelector(".panel") &&
-    document.activeElement.matches("main, body") &&
-    matchMedia("(pointer: fine)").matches &&
-    actions.composer.focus();
-
   return {
     title: () => (conversation.session ? titleOf(conversation.session) : "Conversation"),
     view() {
       if ((opened.error ?? follower.error)?.status === 404) return gone();
       if (!opened.value) return [header("Conversation"), loaded(opened)];
-      return [top(), h("div.split", { key: "split", created: focusComposer }, chat(), side())];
+      const created = () => document.activeElement.matches("main") && claimFocus();
+      return [top(), h("div.split", { key: "split", created }, chat(), side())];
     },
   };
 }

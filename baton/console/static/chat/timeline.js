@@ -69,13 +69,13 @@ function row(step, start, length) {
 }
 
 function detailsOf({ usage, created_at, invocations, failed_attempts, turn_id }) {
-  const crashes = failed_attempts ? `, of which ${failed_attempts} failed` : "";
   return [
     ["Input tokens", count(usage.input_tokens)],
     ["Output tokens", count(usage.output_tokens)],
     ["Read from the cache", count(usage.cache_read_input_tokens)],
     ["Written to the cache", count(usage.cache_creation_input_tokens)],
-    ["Invocations", `${invocations}${crashes}`],
+    ["Invocations", invocations],
+    ["Failed attempts", failed_attempts],
     ["Sent", absolute(created_at)],
     ["Turn", h("code", turn_id)],
   ];

@@ -41,7 +41,7 @@ export function visible(text) {
   return text.replace(hidden, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-export const titleOf = (session) => session.title || session.first_prompt || "New conversation";
+export const titleOf = (session) => session.title || session.first_prompt || "Untitled";
 
 /** `mcp__shop__refund` is `refund`, from `shop`. */
 export function toolName(name) {

@@ -4,7 +4,6 @@ import { h } from "./dom.js";
 
 const CIRCLE = "M10 3a7 7 0 100 14 7 7 0 000-14z";
 const PATHS = {
-  agent: "M4 7h12v9H4zM10 7V3.5M7.5 11v1M12.5 11v1",
   alert: `${CIRCLE}M10 6.5v4M10 13.4v.1`,
   attach: "M14.5 7v6a4.5 4.5 0 01-9 0V6a3 3 0 016 0v7a1.5 1.5 0 01-3 0V7",
   back: "M12 5l-5 5 5 5",
@@ -21,7 +20,7 @@ const PATHS = {
   file: "M5 3h6.5L15 6.5V17H5zM11 3v4h4",
   filter: "M3.5 5.5h13M6 10h8M8.5 14.5h3",
   folder: "M3 5h5l1.5 2H17v9H3z",
-  fork: "M10 17v-6L5 6V3M10 11l5-5V3",
+  fork: "M3 10h4.5l5-5H17M14.5 2.5L17 5l-2.5 2.5M7.5 10l5 5H17M14.5 12.5L17 15l-2.5 2.5",
   inbox: "M3 11l2-7h10l2 7v5H3zM3 11h4l1 2h4l1-2h4",
   memory: "M5.5 3h9v14L10 13.5 5.5 17z",
   menu: "M3.5 5.5h13M3.5 10h13M3.5 14.5h13",
@@ -31,7 +30,7 @@ const PATHS = {
   send: "M10 16V4M5 9l5-5 5 5",
   stop: "M6 6h8v8H6z",
   swap: "M6.5 7.5L10 4l3.5 3.5M6.5 12.5L10 16l3.5-3.5",
-  theme: `${CIRCLE}M10 3v14M10 7l4-2.5M10 11l6.3-3.8M10 15l7-4.2`,
+  theme: "M16.5 12A7 7 0 118 3.5a6.2 6.2 0 008.5 8.5z",
   trash: "M3.5 5.5h13M8 5.5v-2h4v2M5.5 5.5l.7 11h7.6l.7-11",
   upload: "M10 13V3.5M6 7l4-4 4 4M4 16.5h12",
 };

@@ -1,0 +1,102 @@
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+from baton import Client
+from tests.kit.browser import chromium
+from tests.kit.isolation import ROOT
+from tests.kit.rig import PATIENCE
+
+expect.set_options(timeout=PATIENCE * 500)
+
+AXE = ROOT / "node_modules/axe-core/axe.min.js"
+PHONE = {"width": 360, "height": 720}
+DESKTOP = {"width": 1280, "height": 800}
+
+
+class Console:
+    """A browser tab on a tenant of its own, and a client for the same tenant."""
+
+    def __init__(self, page, url, tenant):
+        self.page, self.url, self.tenant = page, url, tenant
+        self.client = Client(url, tenant=tenant)
+        self.main = page.get_by_role("main")
+        self.dialog = page.get_by_role("dialog")
+        self.conversations = page.get_by_role("navigation", name="Conversations")
+        self.message = page.get_by_role("textbox", name="Message")
+        self.requests, self.faults = [], []
+        page.on("request", lambda request: self.requests.append(request.url))
+        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("console", self._logged)
+
+    def _logged(self, message):
+        """A breach of the page's policy is logged. So is each 4xx, which some tests want."""
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            self.faults.append(message.text)
+
+    def open(self, path="/", **query):
+        self.page.goto(f"{self.url}/#{path}?{urlencode({'tenant': self.tenant, **query})}")
+
+    def press(self, name, within=None):
+        (within or self.main).get_by_role("button", name=name, exact=True).click()
+
+    def confirm(self, name, **fields):
+        """Fill in the open dialog, by its labels, and submit it."""
+        for label, value in fields.items():
+            self.dialog.get_by_label(label).fill(value)
+        self.press(name, self.dialog)
+        expect(self.dialog).to_have_count(0)
+
+    def say(self, text):
+        self.message.fill(text)
+        self.message.press("Enter")
+        expect(self.message).to_have_value("")
+
+    def turn(self, number):
+        return self.page.get_by_role("article", name=f"Turn {number}", exact=True)
+
+    def finished(self, number):
+        expect(self.turn(number).get_by_role("link", name="Timeline: ")).to_be_visible()
+        return self.turn(number)
+
+    def audit(self):
+        """What is on the page passes axe, in light on a desktop and in dark on a phone."""
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text())
+        for size, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
+            self.page.set_viewport_size(size)
+            self.page.emulate_media(color_scheme=scheme)
+            assert self.page.evaluate(_AUDIT) == [], (size, scheme)
+
+
+_AUDIT = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+    const tooWide = [...document.querySelectorAll("html, main, .scroll, dialog")]
+        .filter((node) => node.scrollWidth > node.clientWidth);
+    return [
+        ...violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+        ...tooWide.map((node) => `too wide: ${node.tagName}.${node.className}`),
+    ];
+}"""
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def console(browser, rig):
+    """Whatever a test does, the page must throw nothing and ask no other host for anything."""
+    tenant = rig.tenant(
+        agent_module="tests.console.agents", agents="analyst,writer", allowed_tools=""
+    )
+    with browser.new_context(viewport=DESKTOP, reduced_motion="reduce") as context:
+        context.set_default_timeout(PATIENCE * 500)
+        opened = Console(context.new_page(), rig.stack.url, tenant)
+        with opened.client:
+            yield opened
+    assert opened.faults == []
+    assert [url for url in opened.requests if not url.startswith(f"{opened.url}/")] == []

@@ -1,0 +1,160 @@
+"""Files, memory, usage and schedules, and the console's ways of being unable to work."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from baton import Client
+from baton.console import operator_console
+from baton.local.serving import hosting
+from tests.kit.agent import png
+from tests.kit.rig import eventually
+
+PAGE = b"<script>alert(1)</script><img src=http://other.test/a>"
+
+
+def upload(console, files):
+    with console.page.expect_file_chooser() as chooser:
+        console.press("Upload")
+    chooser.value.set_files(
+        [{"name": name, "mimeType": "", "buffer": content} for name, content in files.items()]
+    )
+    expect(console.page.get_by_text(re.compile("^Uploaded"))).to_be_visible()
+
+
+def test_the_workspace_takes_shows_gives_and_deletes_files(console):
+    page, session = console.page, console.client.create_session()
+    odd = "<b>50% & #1?.html"
+    console.open(f"/sessions/{session.id}/files")
+    panel = page.get_by_role("region", name="Files")
+    expect(panel).to_contain_text("No files yet")
+    upload(console, {odd: PAGE, "a.md": b"# Notes", "b.png": png(9), "c.bin": b"\0\1"})
+    console.audit()
+
+    def look(name):
+        panel.get_by_role("link", name=name).click()
+        return panel.locator(".preview")
+
+    expect(look("a.md").get_by_role("heading")).to_have_text("Notes")
+    page.go_back()
+    expect(look("b.png").get_by_role("img")).to_have_js_property("naturalWidth", 9)
+    page.go_back()
+    expect(look("c.bin")).to_contain_text("not text")
+    page.go_back()
+    look(odd)
+    page.reload()
+    expect(panel.locator("pre")).to_have_text(PAGE.decode())
+    with page.expect_download() as download:
+        console.press("Download")
+    assert Path(download.value.path()).read_bytes() == PAGE
+    console.press("Delete the file")
+    console.confirm("Delete")
+    expect(panel.get_by_role("listitem")).to_have_count(3)
+
+    console.open(f"/sessions/{session.id}/files/%2E%2E")
+    expect(panel).to_contain_text("That is not a path")
+
+
+def test_memory_is_shown_for_one_agent_and_user(console):
+    console.client.put_memory("MEMORY.md", b"Likes **tea**", agent="analyst", user="ada l")
+    console.open("/memory", agent="analyst", user="bo")
+    expect(console.main).to_contain_text("No files yet")
+    console.page.get_by_label("User").fill("ada l")
+    console.press("Show")
+    console.main.get_by_role("link", name="MEMORY.md").click()
+    console.page.reload()
+    expect(console.main.locator(".preview strong")).to_have_text("tea")
+    console.audit()
+    console.main.get_by_role("link", name="All files").click()
+    upload(console, {"more.md": b"More"})
+    assert console.client.get_memory("more.md", agent="analyst", user="ada l") == b"More"
+
+
+def test_a_schedule_runs_shows_in_usage_and_meets_the_budget(console, rig):
+    page = console.page
+    console.open("/usage")
+    expect(console.main).to_contain_text("No usage in this period")
+    page.get_by_role("link", name="Schedules").click()
+    expect(console.main).to_contain_text("No schedules")
+    console.press("New schedule")
+    console.dialog.get_by_label("When").select_option("cron")
+    console.audit()
+    fields = {"Prompt": rig.plan("Reported."), "User": "ada", "Minute, hour": "30 2 1 1 *"}
+    console.confirm("Create", **fields)
+    console.press("Run now")
+    console.press("Pause")
+    expect(console.main.get_by_text("paused")).to_be_visible()
+    console.audit()
+    console.main.get_by_role("link", name="Last run").click()
+    expect(console.finished(1)).to_contain_text("Reported.")
+
+    eventually(lambda: console.client.usage().total.turns)
+    page.get_by_role("link", name="Usage").click()
+    cost = re.escape(f"${console.client.usage().total.cost_usd:.4f}".rstrip("0"))
+    expect(console.main.locator(".plot .spent")).to_have_text(re.compile(f"{cost}, 1 turn"))
+    expect(console.main.get_by_role("row", name="ada")).to_contain_text(re.compile(cost))
+    console.press("Set a budget")
+    console.dialog.get_by_label("Period").select_option("day")
+    console.confirm("Save", Limit="0.001")
+    expect(console.main).to_contain_text("The budget is used up")
+    console.audit()
+
+    page.get_by_role("link", name="New conversation").first.click()
+    console.message.fill("One more")
+    console.message.press("Enter")
+    expect(console.main).to_contain_text(re.compile("Not sent.*budget"))
+    expect(console.message).to_have_value("One more")
+
+    page.get_by_role("link", name="Schedules").click()
+    console.press("Delete the schedule")
+    console.confirm("Delete")
+    assert list(console.client.schedules()) == []
+
+
+def test_an_outage_is_shown_loses_nothing_and_mends_itself(console):
+    page, session = console.page, console.client.create_session()
+    console.open("/waiting")
+    expect(console.main).to_contain_text("Nothing is waiting")
+    page.context.set_offline(True)
+    console.conversations.get_by_role("link").click()
+    expect(console.main.locator(".offline")).to_contain_text("Cannot reach the console")
+    expect(console.main).to_contain_text("This did not load")
+    page.context.set_offline(False)
+    expect(console.main).to_contain_text("Send the first message")
+    expect(console.main.locator(".offline")).to_be_empty()
+
+    # The API takes the turn and its reply is lost, so the second try must be the same turn.
+    page.route("**/turns", lambda route: (route.fetch(), route.abort()), times=1)
+    console.message.fill("Only once")
+    console.message.press("Enter")
+    expect(console.main).to_contain_text("Not sent")
+    console.message.press("Enter")
+    expect(console.message).to_have_value("")
+    assert [turn.prompt for turn in session.turns()] == ["Only once"]
+
+
+@pytest.fixture
+def guarded(console, rig):
+    """The console as `baton console` serves it."""
+    with Client(rig.stack.url, tenant=console.tenant) as client:
+        app = operator_console(client, name="prod", operator="ops", token="the-token")
+        with hosting(app) as console.url:
+            yield console
+
+
+def test_the_page_needs_the_printed_token_and_takes_it_out_of_the_address(guarded):
+    page = guarded.page
+    page.goto(guarded.url)
+    expect(guarded.main).to_contain_text("Open the whole address")
+    guarded.audit()
+    page.goto(f"{guarded.url}/?token=the-token")
+    expect(page).to_have_url(f"{guarded.url}/")
+    page.reload()
+    expect(page.get_by_role("button", name="Tenant")).to_contain_text(guarded.tenant)
+    expect(guarded.conversations).to_contain_text("No conversations yet")
+
+    guarded.press("Switch between light and dark", page)
+    page.reload()
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
