@@ -10,7 +10,8 @@ from typing import Any
 
 from baton import Client, Session
 from baton.local.model import Json, Reply, scripted_model
-from baton.local.stack import Options, local_stack
+from baton.local.options import Options
+from baton.local.stack import local_stack
 from tests.kit.browser import chromium
 from tests.kit.director import bash, blocks, call
 from tests.kit.isolation import ROOT, isolate

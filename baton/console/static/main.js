@@ -40,7 +40,7 @@ function missingPage() {
 function keeper() {
   let kept = null;
   return (key, make) => {
-    if (kept?.key !== key) {
+    if (!kept || kept.key !== key) {
       kept?.controller.abort();
       const controller = new AbortController();
       kept = { key, controller, value: make(controller.signal) };
