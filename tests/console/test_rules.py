@@ -55,7 +55,8 @@ def link(target, text):
         (
             "a | b\n--|--:\n1 | 2",
             '<div tabindex="0" class="wide"><table><thead><tr><th>a</th><th class="number">b</th>'
-            '</tr></thead><tbody><tr><td>1</td><td class="number">2</td></tr></tbody></table></div>',
+            '</tr></thead><tbody><tr><td>1</td><td class="number">2</td></tr></tbody></table>'
+            "</div>",
         ),
         ("```py\n# <b>\n```\na", '<div class="code"><pre># &lt;b&gt;</pre></div><p>a</p>'),
         ("```\nstill **coming", '<div class="code"><pre>still **coming</pre></div>'),
