@@ -1,15 +1,16 @@
 """Files, memory, usage and schedules, and the console's ways of being unable to work."""
 
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from baton import Client
 from baton.console import operator_console
 from baton.local.serving import hosting
 from tests.kit.agent import png
+from tests.kit.issuer import AUDIENCE, oidc_issuer
 from tests.kit.rig import eventually
 
 PAGE = b"<script>alert(1)</script><img src=http://other.test/a>"
@@ -135,26 +136,43 @@ def test_an_outage_is_shown_loses_nothing_and_mends_itself(console):
     assert [turn.prompt for turn in session.turns()] == ["Only once"]
 
 
-@pytest.fixture
-def guarded(console, rig):
+@contextmanager
+def guarded(console, client):
     """The console as `baton console` serves it."""
-    with Client(rig.stack.url, tenant=console.tenant) as client:
-        app = operator_console(client, name="prod", operator="ops", token="the-token")
-        with hosting(app) as console.url:
-            yield console
+    app = operator_console(client, name="prod", operator="ops", token="the-token")
+    with client, hosting(app) as console.url:
+        yield
 
 
-def test_the_page_needs_the_printed_token_and_takes_it_out_of_the_address(guarded):
-    page = guarded.page
-    page.goto(guarded.url)
-    expect(guarded.main).to_contain_text("Open the whole address")
-    guarded.audit()
-    page.goto(f"{guarded.url}/?token=the-token")
-    expect(page).to_have_url(f"{guarded.url}/")
-    page.reload()
-    expect(page.get_by_role("button", name="Tenant")).to_contain_text(guarded.tenant)
-    expect(guarded.conversations).to_contain_text("No conversations yet")
+def test_the_page_needs_the_printed_token_and_takes_it_out_of_the_address(console):
+    page = console.page
+    with guarded(console, Client(console.url, tenant=console.tenant)):
+        page.goto(console.url)
+        expect(console.main).to_contain_text("Open the whole address")
+        console.audit()
+        page.goto(f"{console.url}/?token=the-token")
+        expect(page).to_have_url(f"{console.url}/")
+        page.reload()
+        expect(page.get_by_role("button", name="Tenant")).to_contain_text(console.tenant)
+        expect(console.conversations).to_contain_text("No conversations yet")
 
-    guarded.press("Switch between light and dark", page)
-    page.reload()
-    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+        console.press("Switch between light and dark", page)
+        page.reload()
+        expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+
+def test_under_jwt_auth_an_expired_token_is_replaced_in_the_page(console, rig, tmp_path):
+    page, certificate = console.page, str(tmp_path / "authority.pem")
+    with oidc_issuer(certificate) as issuer:
+        expired, current = issuer.token(exp=1), issuer.token(sub="ada")
+        access = {"auth": "jwt", "jwt_issuer": issuer.url, "jwt_audience": AUDIENCE}
+        for token in (expired, current):
+            rig.override(token, {"SSL_CERT_FILE": certificate}, **access)
+        with Client(console.url, token=current) as client:
+            client.create_session()
+        with guarded(console, Client(console.url, token=expired)):
+            page.goto(f"{console.url}/?token=the-token")
+            page.get_by_label("Token").fill(current)
+            console.press("Sign in")
+            expect(console.conversations).to_contain_text("ada")
+            expect(page.get_by_role("button", name="Tenant")).to_have_count(0)
