@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
 import httpx
 from starlette.requests import ClientDisconnect, Request
@@ -16,7 +17,7 @@ from lambdas.api.schemas import MAX_BODY_BYTES
 
 _SENT = ("authorization", "content-type", "idempotency-key", "x-tenant-id")
 _RETURNED = ("content-encoding", "content-length", "content-type", "x-correlation-id")
-_WORKSPACE_FILE = re.compile(r"sessions/[^/]+/files/[^?]+")
+_FILE = re.compile(r"(sessions/[^/]+/files|memory)/.+")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Relay:
         try:
             if size <= MAX_BODY_BYTES:
                 reply = await self._call(request, request.method, target, await request.body())
-            elif request.method == "PUT" and _WORKSPACE_FILE.fullmatch(target):
+            elif request.method == "PUT" and _FILE.fullmatch(target):
                 reply = await self._upload(request, target, size)
             else:
                 detail = f"That is too large to send: {MAX_BODY_BYTES // 2**20} MiB at most."
@@ -77,8 +78,8 @@ class Relay:
         if not (stored := await self.http.send(put, stream=True)).is_success:
             return stored
         await stored.aclose()
-        query = httpx.QueryParams(upload_id=slot["upload_id"])
-        return await self._call(page, "PUT", f"{target}?{query}", b"")
+        named = ("&" if "?" in target else "?") + urlencode({"upload_id": slot["upload_id"]})
+        return await self._call(page, "PUT", target + named, b"")
 
 
 class _Relayed(StreamingResponse):

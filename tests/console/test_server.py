@@ -107,8 +107,9 @@ def test_an_api_that_is_down_or_credentials_that_are_bad_are_named():
         assert http.get("/console/api/agents").json()["code"] == "no_credentials"
 
 
-def test_a_file_past_lambdas_limits_goes_up_and_comes_down(rig, session):
-    content, path = os.urandom(5 * 2**20), f"/console/api/sessions/{session.id}/files/v1/big.bin"
+@pytest.mark.parametrize("place", ["sessions/{}/files/v1/big.bin", "memory/big.bin?user={}"])
+def test_a_file_past_lambdas_limits_goes_up_and_comes_down(rig, session, place):
+    content, path = os.urandom(5 * 2**20), f"/console/api/{place.format(session.id)}"
     with httpx.Client(base_url=rig.stack.url, timeout=60) as http:
         assert http.put(path, content=content).json()["size"] == len(content)
         assert http.get(path).content == content

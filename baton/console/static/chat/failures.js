@@ -6,12 +6,12 @@ import { notice } from "../lib/widgets.js";
 
 const ADVICE = [
   [/^model_access_denied$/, "Check the model's access on Bedrock, or the API key."],
-  [/^model_/, "The conversation is intact. Send the message again."],
+  [/^(model_|empty_answer)/, "The conversation is intact. Send the message again."],
   [/^max_session_/, "Fork the conversation to go on: a fork's totals start from zero."],
   [/^max_turn_/, "Ask for less at once, or raise that setting."],
   [/^workspace_/, "Delete or replace files in the workspace, then go on."],
   [/^(worker_|dispatch_)/, "The worker's logs have the cause. You can send it again."],
-  [/^(agent_|unknown_agent)/, "Check the agent's definition. The conversation is intact."],
+  [/^(agent_|max_budget_usd|no_structured_output)/, "Check the agent's definition. The conversation is intact."],
 ];
 
 export function failure({ code, message }) {
