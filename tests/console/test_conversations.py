@@ -60,6 +60,7 @@ def test_a_conversation_streams_survives_a_reload_and_shows_its_timeline(console
 
     expect(turn.get_by_text("The helper read it.", exact=True)).to_be_hidden()
     turn.locator("summary", has_text="general-purpose").click()
+    expect(turn.get_by_text("The helper read it.", exact=True)).to_be_visible()
     turn.locator("summary", has_text="Read").click()
     expect(turn.locator(".subagent .result")).to_contain_text(MARKUP)
     expect(turn.locator("img")).to_have_count(0)
@@ -83,9 +84,11 @@ def test_a_conversation_streams_survives_a_reload_and_shows_its_timeline(console
 def test_calls_are_denied_edited_and_allowed_and_a_question_is_answered(console, rig):
     options = [{"label": name, "description": f"Paint it {name}"} for name in ("Red", "Blue")]
     question = {"question": "Which?", "header": "Pick", "options": options, "multiSelect": False}
-    session = console.client.create_session()
+    locate = {"name": "locate", "description": "Where?", "input_schema": {"type": "object"}}
+    session = console.client.create_session(tools=[locate])
     asks = call("AskUserQuestion", questions=[question])
-    prompt = rig.plan(bash("echo \u202eone"), bash("echo two"), asks, echo)
+    steps = bash("echo \u202eone"), bash("echo two"), bash("echo four"), bash("true"), asks
+    prompt = rig.plan(*steps, call("mcp__client__locate"), echo)
     session.send(prompt)
     request = console.page.get_by_role("group", name="Waiting for you")
 
@@ -106,12 +109,19 @@ def test_calls_are_denied_edited_and_allowed_and_a_question_is_answered(console,
     console.audit()
     console.confirm("Allow as edited", Arguments=json.dumps({"command": "echo three"}))
 
+    expect(request).to_contain_text("echo four")
+    request.get_by_label("Always, in this conversation").check()
+    console.press("Allow")
+
     request.get_by_role("radio", name="Blue").check()
     console.audit()
     console.press("Answer")
-    expect(console.finished(1).locator(".prose")).to_contain_text("Blue")
-    expect(console.turn(1).locator("summary .chip")).to_have_text(["denied", "allowed", "allowed"])
-    denied, edited, _ = next(session.turns()).approvals
+    console.press("Answer for it")
+    console.confirm("Send the result", Result="Lisbon")
+    expect(console.finished(1).locator(".prose")).to_have_text("Lisbon")
+    assert '\\"Which?\\"=\\"Blue\\"' in rig.director.saw(prompt)
+    expect(console.turn(1).locator("summary .chip")).to_have_text(["denied", *["allowed"] * 3])
+    denied, edited, *_ = next(session.turns()).approvals
     assert (denied.reason, denied.by) == ("Not that one", "console")
     assert edited.input == {"command": "echo three"}
 

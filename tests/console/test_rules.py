@@ -1,5 +1,6 @@
 """The page's pure modules, run in the browser: Markdown, and what is made of a turn's events."""
 
+import json
 from datetime import UTC, datetime
 from itertools import count
 
@@ -123,6 +124,41 @@ def test_a_subagent_is_inside_its_call_and_steering_is_where_it_was_sent(page):
     agent, steer, text = run(page, "chat/parts", "partsOf", log, steering)
     assert [part.get("name") or part["text"] for part in agent["parts"]] == ["Read", "Inner"]
     assert (steer["text"], text["text"]) == ("Hurry", "Outer")
+
+
+def test_data_of_any_shape_is_shown_as_text(page):
+    """An object where text belongs must neither become attributes nor stop the page."""
+    odd = {"title": "an attribute", "toString": 1}
+    arguments = {
+        "subagent_type": odd,
+        "questions": [{"question": odd, "options": [{"label": odd}]}],
+    }
+    use = {"type": "tool_use", "id": "a", "name": "Agent", "input": arguments}
+    report = "[Subagent hand-back] Notes for the model:\n  **Found** it.\nagentId: 1"
+    messages = [
+        {"type": "user", "content": [{"type": odd}]},
+        {"type": "assistant", "content": [{"type": "text", "text": odd}, use]},
+        {
+            "type": "user",
+            "content": [{"type": "tool_result", "tool_use_id": "a", "content": report}],
+        },
+    ]
+    shown = page.evaluate(
+        """async (json) => {
+            const { h, mount } = await import("/console/lib/dom.js");
+            const { exchangesOf } = await import("/console/chat/parts.js");
+            const { questionForm } = await import("/console/chat/question.js");
+            const { bubble, reply } = await import("/console/chat/reply.js");
+            const [{ prompt, parts }] = exchangesOf(JSON.parse(json));
+            const root = document.createElement("div");
+            mount(root, () => h("div", bubble(prompt), reply(parts), questionForm(parts[1].input)));
+            return root.innerHTML;
+        }""",
+        json.dumps(messages),
+    )
+    assert 'title="an attribute"' not in shown
+    assert '<legend>{\n  "title": "an attribute"' in shown
+    assert "<p><strong>Found</strong> it.</p>" in shown
 
 
 def steps(page, *happenings):

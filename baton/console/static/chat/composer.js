@@ -8,12 +8,19 @@ import { icon } from "../lib/icons.js";
 import { dropTarget, filePicker, iconButton, notice, select, spinner } from "../lib/widgets.js";
 import { sortFiles } from "./attachments.js";
 
-const WHEN_BUSY = { steer: "Steer this turn", queue: "Queue for later", interrupt: "Interrupt" };
+// A turn that waits has no model to steer.
+const WHEN_WAITING = { queue: "Queue for later", interrupt: "Interrupt" };
+const WHEN_RUNNING = { steer: "Steer this turn", ...WHEN_WAITING };
+const PLACEHOLDERS = {
+  steer: "Add to what the agent is doing…",
+  queue: "Write the next message…",
+  interrupt: "Stop this turn, and say instead…",
+};
 const KEPT_CHARACTERS = 100_000;
 
 export class Composer {
   #files = [];
-  #whenBusy = "steer";
+  #whenBusy = null;
   #sending = false;
   #error = null;
   // The same until the draft changes, so that a second try after a timeout is the same turn.
@@ -37,13 +44,15 @@ export class Composer {
   }
 
   /** `stop` is given while a turn is unfinished. */
-  view({ stop } = {}) {
+  view({ stop, waiting } = {}) {
+    const choices = waiting ? WHEN_WAITING : WHEN_RUNNING;
+    const whenBusy = stop && (this.#whenBusy in choices ? this.#whenBusy : Object.keys(choices)[0]);
     const attach = (files) => this.#setFiles([...this.#files, ...files]);
     const ready = Boolean(this.text.trim() || this.#files.length);
-    const submit = () => ready && this.#submit(stop ? this.#whenBusy : undefined);
+    const submit = () => ready && this.#submit(whenBusy);
     const textarea = {
       "aria-label": "Message",
-      placeholder: stop ? "Add to what the agent is doing…" : "Message the agent…",
+      placeholder: PLACEHOLDERS[whenBusy] ?? "Message the agent…",
       rows: 1,
       dir: "auto",
       value: this.text,
@@ -61,12 +70,15 @@ export class Composer {
       "form.composer",
       { onsubmit: submit, ...dropTarget(attach) },
       h("div", { role: "alert" }, this.#error && notice("bad", this.#error)),
-      h("ul.attached", this.#files.map((file) => this.#attached(file))),
+      h(
+        "ul.attached",
+        this.#files.map((file) => this.#attached(file)),
+      ),
       h("textarea", textarea),
       h(
         "div.composer-bar",
         filePicker((open) => iconButton("attach", "Attach files", open), attach),
-        stop && select({ "aria-label": "While a turn runs", onchange }, WHEN_BUSY, this.#whenBusy),
+        stop && select({ "aria-label": "While a turn runs", onchange, value: whenBusy }, choices),
         stop && iconButton("stop", "Stop", stop, { class: "stop" }),
         h("button.icon-button.send", send, this.#sending ? spinner() : icon("send")),
       ),
@@ -92,6 +104,7 @@ export class Composer {
     this.#error = null;
     try {
       await this.send({ text, files: sortFiles(files), whenBusy, key: this.#key });
+      this.#whenBusy = null;
       // The user may have gone on typing meanwhile.
       this.write(this.text.startsWith(text) ? this.text.slice(text.length) : this.text);
       this.#setFiles(this.#files.filter((file) => !files.includes(file)));

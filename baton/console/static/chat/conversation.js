@@ -90,7 +90,10 @@ export class Conversation {
       const known = new Set(had.map((event) => event.id));
       const fresh = news.filter((event) => !known.has(event.id));
       if (!fresh.length) continue;
-      this.#events.set(id, [...had, ...fresh].sort((a, b) => a.id - b.id));
+      this.#events.set(
+        id,
+        [...had, ...fresh].sort((a, b) => a.id - b.id),
+      );
       if (fresh.some((event) => this.#outdates(event))) this.#stale.add(id);
     }
     redraw();
@@ -120,12 +123,13 @@ export class Conversation {
   #outdates({ id, type, turn_id, data }) {
     const turn = this.#turns.get(turn_id);
     if (type !== "turn" && type !== "resumed") return false;
-    if (!turn) return id > this.#from && numberOf(turn_id) >= numberOf(this.turns[0]?.turn_id ?? "0");
+    if (!turn)
+      return id > this.#from && numberOf(turn_id) >= numberOf(this.turns[0]?.turn_id ?? "0");
     return !isFinal(turn) || (data.rewound && !turn.rewound);
   }
 
   async #readBetween(after, last, enough = () => false) {
-    for (let at = after; at < last; ) {
+    for (let at = after; at < last;) {
       const { items } = await this.#get("/events", { after: at, limit: Math.min(last - at, 1000) });
       this.hear(items);
       at = items.length && !items.some(enough) ? items.at(-1).id : last;

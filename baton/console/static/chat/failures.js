@@ -11,7 +11,10 @@ const ADVICE = [
   [/^max_turn_/, "Ask for less at once, or raise that setting."],
   [/^workspace_/, "Delete or replace files in the workspace, then go on."],
   [/^(worker_|dispatch_)/, "The worker's logs have the cause. You can send it again."],
-  [/^(agent_|max_budget_usd|no_structured_output)/, "Check the agent's definition. The conversation is intact."],
+  [
+    /^(agent_|max_budget_usd|no_structured_output)/,
+    "Check the agent's definition. The conversation is intact.",
+  ],
 ];
 
 export function failure({ code, message }) {

@@ -83,10 +83,12 @@ export class Follower {
 async function* batches(body) {
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   try {
-    for (let rest = "", piece; !(piece = await reaching(reader.read())).done; ) {
+    for (let rest = "", piece; !(piece = await reaching(reader.read())).done;) {
       const frames = (rest + piece.value).split("\n\n");
       rest = frames.pop();
-      const data = frames.flatMap((frame) => frame.split("\n")).filter((it) => it.startsWith("data:"));
+      const data = frames
+        .flatMap((frame) => frame.split("\n"))
+        .filter((it) => it.startsWith("data:"));
       if (frames.length) yield data.map((line) => JSON.parse(line.slice("data:".length)));
     }
   } finally {

@@ -6,7 +6,7 @@ export async function inheritedBy(conversation) {
   const { api, path, signal } = conversation;
   const messages = [];
   // Most sessions inherit nothing, and their first message is enough to tell.
-  for (let query = { limit: 1 }; query; ) {
+  for (let query = { limit: 1 }; query;) {
     const page = await api.get(`${path}/messages`, query, signal);
     const began = Date.parse(conversation.turns[0]?.created_at);
     const own = page.items.findIndex((message) => Date.parse(message.created_at) >= began);

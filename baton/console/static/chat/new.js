@@ -18,11 +18,18 @@ export function newConversationPage(tenant, signal) {
 
   const composer = new Composer(`new ${tenant.api.tenant}`, async ({ text, files, key }) => {
     const { api } = tenant;
-    const profile = present({ ...chosen(), metadata: metadata && parseObject(metadata, "Metadata") });
+    const profile = present({
+      ...chosen(),
+      metadata: metadata && parseObject(metadata, "Metadata"),
+    });
     const prompt = await promptOf(text, files);
     // Files must be in the workspace before the turn starts. Without any, one request does it all.
     const staged = files.stored.length > 0;
-    const { session_id: id } = await api.post("/sessions", staged ? profile : { ...profile, prompt }, key);
+    const { session_id: id } = await api.post(
+      "/sessions",
+      staged ? profile : { ...profile, prompt },
+      key,
+    );
     if (staged) {
       await storeFiles(api, id, files.stored);
       await api.post(`/sessions/${id}/turns`, { prompt }, key);

@@ -45,7 +45,12 @@ export function conversationPage(tenant, signal) {
         h("span", money(session.cost_usd)),
       ],
       actions: [
-        h("a.button.quiet", { ...toggle, "aria-label": "Files" }, icon("folder"), h("span", "Files")),
+        h(
+          "a.button.quiet",
+          { ...toggle, "aria-label": "Files" },
+          icon("folder"),
+          h("span", "Files"),
+        ),
         iconButton("edit", "Rename and tag", () => actions.rename()),
         iconButton("fork", "Fork", () => actions.fork()),
         iconButton("trash", "Delete", () => actions.delete()),
@@ -64,7 +69,8 @@ export function conversationPage(tenant, signal) {
     files = null;
     if (name !== "turns" || !rest[0]) return null;
     const [id] = rest;
-    if (inspected?.id !== id) inspected = { id, read: new Resource(signal, () => conversation.inspect(id)) };
+    if (inspected?.id !== id)
+      inspected = { id, read: new Resource(signal, () => conversation.inspect(id)) };
     const show = () => timeline(conversation.turn(id), conversation.eventsOf(id));
     return panel(`Turn ${numberOf(id) || ""}`, loaded(inspected.read, show));
   }
@@ -88,11 +94,19 @@ export function conversationPage(tenant, signal) {
       h("div.scroll", { tabindex: 0, ...scroller.props }, h("div.column", threadView())),
       h(
         "div.column.dock",
-        !scroller.atEnd && iconButton("down", "Go to the end", () => scroller.toEnd(), { class: "to-end" }),
+        !scroller.atEnd &&
+          iconButton("down", "Go to the end", () => scroller.toEnd(), { class: "to-end" }),
         follower.error && notice("bad", follower.error.message),
-        actions.composer.view({ stop: current && (() => actions.stop(current)) }),
+        actions.composer.view({
+          stop: current && (() => actions.stop(current)),
+          waiting: current?.status === "waiting",
+        }),
       ),
-      h("p.unseen", { role: "status" }, latest && `Turn ${numberOf(latest.turn_id)} is ${latest.status}.`),
+      h(
+        "p.unseen",
+        { role: "status" },
+        latest && `Turn ${numberOf(latest.turn_id)} is ${latest.status}.`,
+      ),
     );
   }
 

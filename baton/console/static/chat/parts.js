@@ -1,5 +1,7 @@
 // What a turn said and did, in order, from its events. No I/O, and no page.
 
+import { asText } from "../lib/format.js";
+
 /**
  * A part is `{kind: "text", text}`, `{kind: "call", id, name, input, result, parts}`, where `parts`
  * are a subagent's, `{kind: "steer", text}` or `{kind: "compaction"}`.
@@ -33,7 +35,13 @@ export function partsOf(events, steering = []) {
     } else if (type === "message") {
       home.push({ kind: "text", text: data.text });
     } else if (type === "tool_call" && !calls.has(data.tool_use_id)) {
-      const call = { kind: "call", id: data.tool_use_id, name: data.name, input: data.input, parts: [] };
+      const call = {
+        kind: "call",
+        id: data.tool_use_id,
+        name: data.name,
+        input: data.input,
+        parts: [],
+      };
       calls.set(call.id, call);
       home.push(call);
     } else if (type === "tool_result" && calls.has(data.tool_use_id)) {
@@ -61,14 +69,18 @@ export function exchangesOf(messages) {
     if (type === "compaction") add({ kind: "compaction" });
     if (type === "user" && said.length) exchanges.push({ prompt: textOf(said), parts: [] });
     for (const block of content) {
-      if (type === "assistant" && block.type === "text") add({ kind: "text", text: textOf([block]) });
+      if (type === "assistant" && block.type === "text")
+        add({ kind: "text", text: textOf([block]) });
       if (block.type === "tool_use") {
         const { id, name, input } = block;
-        calls.set(id, { kind: "call", id, name: String(name), input: input ?? {}, parts: [] });
+        calls.set(id, { kind: "call", id, name: asText(name), input: input ?? {}, parts: [] });
         add(calls.get(id));
       }
       if (block.type === "tool_result" && calls.has(block.tool_use_id)) {
-        calls.get(block.tool_use_id).result = { is_error: block.is_error, text: textOf(block.content) };
+        calls.get(block.tool_use_id).result = {
+          is_error: block.is_error,
+          text: textOf(block.content),
+        };
       }
     }
   }
@@ -76,8 +88,16 @@ export function exchangesOf(messages) {
 }
 
 export function textOf(content) {
-  if (!Array.isArray(content)) return String(content ?? "");
-  return content.map((block) => block?.text ?? `[${block?.type}]`).join("\n");
+  if (!Array.isArray(content)) return asText(content ?? "");
+  return content.map((block) => asText(block?.text ?? `[${asText(block?.type)}]`)).join("\n");
+}
+
+/** A subagent's own words, out of the frame that the CLI puts them in for the model. */
+export function reportOf(text) {
+  const [frame, ...lines] = text.split("\n");
+  if (!frame.startsWith("[Subagent hand-back]")) return null;
+  const quoted = lines.filter((line) => !line || line.startsWith("  "));
+  return quoted.map((line) => line.slice(2)).join("\n");
 }
 
 /** The one argument that best says what a call does. */
@@ -85,5 +105,5 @@ export function gistOf(input) {
   const telling = ["description", "command", "file_path", "pattern", "query", "url", "skill"];
   const named = telling.map((name) => input[name]).find((value) => typeof value === "string");
   const plain = Object.values(input).filter((value) => typeof value !== "object");
-  return String(named ?? input.questions?.[0]?.question ?? plain.join(", ")).slice(0, 200);
+  return asText(named ?? input.questions?.[0]?.question ?? plain.join(", ")).slice(0, 200);
 }

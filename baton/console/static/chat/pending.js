@@ -23,17 +23,24 @@ export function pendingCard(tenant, sessionId, turn, answered) {
   const name = h("strong", toolName(pending.tool_name));
   const [title, body] = {
     approval: () => [[name, " needs approval"], approvalForm(pending, decide)],
-    question: () => ["The agent has a question", questionForm(pending.input.questions, decide)],
+    question: () => ["The agent has a question", questionForm(pending.input, decide)],
     client_tool: () => [[name, " waits for the caller's app"], resultForm(pending, post)],
   }[pending.kind]();
   const operator = pending.approvers === "operator" && "Operators only · ";
   return h(
     "div.pending",
     { key: pending.tool_use_id, role: "group", "aria-label": "Waiting for you" },
-    h("div.pending-head", h("p", title), h("p.hint", operator, "Expires ", time(pending.expires_at))),
+    h(
+      "div.pending-head",
+      h("p", title),
+      h("p.hint", operator, "Expires ", time(pending.expires_at)),
+    ),
     body,
   );
 }
+
+// By a double click's second half, the next request may have moved under the pointer.
+const onlyOnce = (event) => event.detail > 1 && event.preventDefault();
 
 function approvalForm(pending, decide) {
   const remember = (event) => event.target.closest("form").elements.remember.checked;
@@ -43,10 +50,14 @@ function approvalForm(pending, decide) {
     lazy(argumentsOf, pending.input),
     h(
       "div.actions",
-      h("button.button.primary", "Allow"),
+      h("button.button.primary", { onclick: onlyOnce }, "Allow"),
       button("Edit", (event) => edit(pending, decide, remember(event))),
       button("Deny", () => deny(pending, decide)),
-      h("label.check", h("input", { type: "checkbox", name: "remember" }), "Don't ask again here"),
+      h(
+        "label.check",
+        h("input", { type: "checkbox", name: "remember" }),
+        "Always, in this conversation",
+      ),
     ),
   );
 }
@@ -86,5 +97,9 @@ function resultForm(pending, post) {
       confirm: "Send the result",
       action: ({ content, failed }) => post("result", { content, is_error: Boolean(failed) }),
     });
-  return h("div", lazy(argumentsOf, pending.input), h("div.actions", button("Answer for it", answer)));
+  return h(
+    "div",
+    lazy(argumentsOf, pending.input),
+    h("div.actions", button("Answer for it", answer)),
+  );
 }

@@ -1,9 +1,17 @@
 // The form for AskUserQuestion: each question's options, or an answer in the user's own words.
 
 import { h } from "../lib/dom.js";
+import { asText } from "../lib/format.js";
 import { button } from "../lib/widgets.js";
 
-export function questionForm(questions, decide) {
+const listOf = (value) => (Array.isArray(value) ? value : []);
+
+export function questionForm(input, decide) {
+  const questions = listOf(input.questions).map((each) => ({
+    question: asText(each?.question),
+    multiSelect: each?.multiSelect,
+    options: listOf(each?.options).map((it) => [asText(it?.label), asText(it?.description)]),
+  }));
   const onsubmit = ({ target: form }) => {
     const data = new FormData(form);
     const answers = questions.map((question, index) => answerTo(question, index, data));
@@ -22,7 +30,11 @@ export function questionForm(questions, decide) {
     "form",
     { onsubmit, oninput },
     questions.map(fieldsFor),
-    h("div.actions", h("button.button.primary", "Answer"), button("Skip", () => decide("deny"))),
+    h(
+      "div.actions",
+      h("button.button.primary", "Answer"),
+      button("Skip", () => decide("deny")),
+    ),
   );
 }
 
@@ -32,9 +44,9 @@ function answerTo({ multiSelect }, index, data) {
   return [...picked, own].filter(Boolean).join(", ");
 }
 
-function fieldsFor({ question, options = [], multiSelect }, index) {
+function fieldsFor({ question, options, multiSelect }, index) {
   const type = multiSelect ? "checkbox" : "radio";
-  const option = ({ label, description }) =>
+  const option = ([label, description]) =>
     h(
       "label.option",
       h("input", { type, name: `pick-${index}`, initial: label }),

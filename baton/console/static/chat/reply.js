@@ -1,11 +1,11 @@
 // The agent's side of a turn: its text, and its calls, which fold open.
 
 import { h, lazy } from "../lib/dom.js";
-import { toolName, visible } from "../lib/format.js";
+import { asText, toolName, visible } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { chip, spinner } from "../lib/widgets.js";
 import { markdown } from "../markdown/blocks.js";
-import { gistOf } from "./parts.js";
+import { gistOf, reportOf } from "./parts.js";
 
 export const bubble = (text, note) =>
   h("div.said", h("div.bubble", { dir: "auto" }, text), note && h("span.hint", note));
@@ -22,8 +22,7 @@ export function reply(parts, turn) {
 
 /** All of it: nobody should approve the part that did not fit. */
 export function argumentsOf(input) {
-  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
-  const entry = ([name, value]) => [h("dt", visible(name)), h("dd", visible(text(value)))];
+  const entry = ([name, value]) => [h("dt", visible(name)), h("dd", visible(asText(value)))];
   const entries = Object.entries(input);
   return entries.length ? h("dl.arguments", entries.map(entry)) : h("p.hint", "No arguments.");
 }
@@ -33,6 +32,8 @@ function call(part, turn) {
   const { name, result, parts } = part;
   const approval = turn?.approvals?.find((each) => each.tool_use_id === part.id);
   const input = approval?.input ?? part.input;
+  const report = name === "Agent" && result && reportOf(result.text);
+  const delegated = parts.length > 0 || Boolean(report);
   const denied = approval?.decision === "deny";
   return h(
     "details.call",
@@ -40,9 +41,9 @@ function call(part, turn) {
     h(
       "summary",
       stateOf(result, turn),
-      h("span.name", parts.length ? (input.subagent_type ?? "Subagent") : toolName(name)),
+      h("span.name", delegated ? asText(input.subagent_type ?? "Subagent") : toolName(name)),
       h("bdi.gist", visible(gistOf(input))),
-      parts.length > 0 && chip("subagent"),
+      delegated && chip("subagent"),
       approval && chip(denied ? "denied" : "allowed", denied ? "bad" : "good"),
       icon("chevron"),
     ),
@@ -50,8 +51,8 @@ function call(part, turn) {
       "div.call-body",
       lazy(argumentsOf, input),
       approval && h("p.hint", decisionOf(approval, part.input)),
-      parts.length > 0 && h("div.subagent", reply(parts, turn)),
-      result && h("pre.result", { tabindex: 0 }, result.text || "(no output)"),
+      delegated && h("div.subagent", reply(parts, turn), report && lazy(markdown, report)),
+      result && !report && h("pre.result", { tabindex: 0 }, result.text || "(no output)"),
       result?.truncated && h("p.hint", "This is the start. The transcript has all of it."),
     ),
   );

@@ -36,7 +36,8 @@ export function thread(actions) {
     inherited ??= new Resource(conversation.signal, () => inheritedBy(conversation));
     if (turns.length && !inherited.value && !inherited.error) return null;
     return loaded(inherited, (exchanges) => [
-      exchanges.length > exchangesShown && earlierButton(() => (exchangesShown += EXCHANGES_AT_ONCE)),
+      exchanges.length > exchangesShown &&
+        earlierButton(() => (exchangesShown += EXCHANGES_AT_ONCE)),
       exchanges.slice(-exchangesShown).map((each) => lazy(exchange, each)),
       exchanges.length > 0 && h("p.divider", "The history above came with a fork or an import"),
       !exchanges.length && !turns.length && empty("chat", "Nothing yet", "Send the first message."),
@@ -55,7 +56,10 @@ export function thread(actions) {
         h("summary.divider", `${plural(run.length, "turn")} rewound`),
         run.map(view),
       );
-    return [beginning(turns), runsOf(hosts).map((run) => (run[0].rewound ? folded(run) : view(run[0])))];
+    return [
+      beginning(turns),
+      runsOf(hosts).map((run) => (run[0].rewound ? folded(run) : view(run[0]))),
+    ];
   };
 }
 

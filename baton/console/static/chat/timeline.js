@@ -23,7 +23,8 @@ export function timeline(turn, events) {
   const start = steps[0]?.start ?? 0;
   const length = steps.reduce((most, step) => Math.max(most, step.end - start), 1);
   const cost = isFinal(turn) ? turn.cost_usd : steps.reduce((sum, step) => sum + step.cost, 0);
-  const key = ([kind, ms]) => h("li", h("span.dot", { class: kind }), `${KINDS[kind]} ${duration(ms)}`);
+  const key = ([kind, ms]) =>
+    h("li", h("span.dot", { class: kind }), `${KINDS[kind]} ${duration(ms)}`);
   const headings = [h("th", "Step"), h("th.number", "Time"), h("th.number", "Cost")];
   return h(
     "div.timeline",
@@ -40,16 +41,25 @@ export function timeline(turn, events) {
     h(
       "table.steps",
       h("thead", h("tr", headings)),
-      h("tbody", steps.map((step) => row(step, start, length))),
+      h(
+        "tbody",
+        steps.map((step) => row(step, start, length)),
+      ),
     ),
-    h("p.hint", "Model time includes starting the agent. A subagent's cost includes the call to it."),
+    h(
+      "p.hint",
+      "Model time includes starting the agent. A subagent's cost includes the call to it.",
+    ),
     facts(detailsOf(turn)),
   );
 }
 
 function row(step, start, length) {
   const percent = (ms) => `${(100 * ms) / length}%`;
-  const style = { "--from": percent(step.start - start), "--length": percent(step.end - step.start) };
+  const style = {
+    "--from": percent(step.start - start),
+    "--length": percent(step.end - step.start),
+  };
   return h(
     "tr",
     h(

@@ -2,7 +2,7 @@
 
 import { h, lazy } from "../lib/dom.js";
 import { duration, money, relative } from "../lib/format.js";
-import { href } from "../lib/router.js";
+import { href, route } from "../lib/router.js";
 import { button, chip, copyButton, iconButton, notice, spinner } from "../lib/widgets.js";
 import { isFinal, numberOf } from "./conversation.js";
 import { failure } from "./failures.js";
@@ -36,14 +36,22 @@ function answer(turn, events, ...steering) {
   );
 }
 
-const timelineOf = (turn, { conversation }) => href(`${conversation.path}/turns/${turn.turn_id}`);
+function timelineLink({ turn_id: id }, { conversation }, ...content) {
+  const path = `${conversation.path}/turns/${id}`;
+  const props = {
+    href: href(path),
+    title: "Timeline",
+    "aria-current": route().path === path && "true",
+  };
+  return h("a.cost", props, content);
+}
 
 function progress(turn, actions) {
   const behind = turn !== actions.conversation.current;
   return h(
     "div.turn-foot",
     turn.status !== "waiting" && !behind && spinner(),
-    h("a.cost", { href: timelineOf(turn, actions), title: "Timeline" }, doing(turn, behind)),
+    timelineLink(turn, actions, doing(turn, behind)),
     behind && button("Withdraw", () => actions.stop(turn), { class: "quiet small" }),
   );
 }
@@ -65,9 +73,9 @@ function footer(turn, events, actions) {
     "div.turn-foot",
     turn.status === "cancelled" && chip("Stopped"),
     turn.joined && chip(`Answered in turn ${numberOf(turn.joined)}`),
-    h(
-      "a.cost",
-      { href: timelineOf(turn, actions), title: "Timeline" },
+    timelineLink(
+      turn,
+      actions,
       lazy(finishedBar, events),
       h("span.unseen", "Timeline: "),
       `${took} · ${money(turn.cost_usd)}`,

@@ -22,7 +22,7 @@ export function parseObject(text, what) {
   } catch (error) {
     throw new InputError(`${what} is not valid JSON: ${error.message}`);
   }
-  if (value?.constructor !== Object) throw new InputError(`${what} must be a JSON object.`);
+  if (!text.trim().startsWith("{")) throw new InputError(`${what} must be a JSON object.`);
   return value;
 }
 

@@ -50,7 +50,10 @@ export class Resource {
       if (error.name === "AbortError") return;
       if (!(error instanceof ApiError)) throw error;
       if (current()) this.error = error;
-      if (error.passing) sleep(RETRY_MS).then(whenVisible).then(() => current() && this.load());
+      if (error.passing)
+        sleep(RETRY_MS)
+          .then(whenVisible)
+          .then(() => current() && this.load());
     } finally {
       if (current()) this.loading = false;
       redraw();

@@ -15,5 +15,9 @@ export function toast(text, tone = "") {
 }
 
 export function toasts() {
-  return h("div.toasts", { role: "status" }, shown && h("p.toast", { class: shown.tone }, shown.text));
+  return h(
+    "div.toasts",
+    { role: "status" },
+    shown && h("p.toast", { class: shown.tone }, shown.text),
+  );
 }

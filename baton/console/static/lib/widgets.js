@@ -60,7 +60,10 @@ export const chip = (text, tone) => text && h("span.chip", { class: tone }, h("b
 export const spinner = () => h("span.spinner", { "aria-hidden": "true" });
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 export function notice(tone, ...content) {
   return h("div.notice", { class: tone }, icon("alert"), h("div", content));

@@ -25,7 +25,7 @@ const indentOf = (line) => line.search(/\S|$/);
 function blocks(lines, depth) {
   if (depth > MAX_DEPTH) return [h("p", lines.join("\n"))];
   const views = [];
-  for (let at = 0; at < lines.length; ) {
+  for (let at = 0; at < lines.length;) {
     if (lines[at].trim()) {
       const [view, next] =
         fence(lines, at) ??
@@ -55,7 +55,10 @@ function fence(lines, at) {
   const closes = (line) => line.trim().startsWith(marks) && /^[`~]+$/.test(line.trim());
   const end = past(lines, at + 1, (line) => !closes(line));
   const dedent = (line) => line.slice(Math.min(indent.length, indentOf(line)));
-  const code = lines.slice(at + 1, end).map(dedent).join("\n");
+  const code = lines
+    .slice(at + 1, end)
+    .map(dedent)
+    .join("\n");
   const head = h("div.code-head", h("span", language.trim()), copyButton("Copy the code", code));
   return [h("div.code", head, h("pre", code)), end + 1];
 }
@@ -79,10 +82,13 @@ function list(lines, at, depth) {
   if (!first) return null;
   const items = [];
   let next = at;
-  for (let item; (item = ITEM.exec(lines[next] ?? ""))?.[2].at(-1) === first.at(-1); ) {
+  for (let item; (item = ITEM.exec(lines[next] ?? ""))?.[2].at(-1) === first.at(-1);) {
     const end = past(lines, next + 1, (line) => !line.trim() || indentOf(line) > indent.length + 1);
     const dedent = (line) => line.slice(Math.min(item[0].length, indentOf(line)));
-    const head = lines[next].slice(item[0].length).replace(/^\[ \] /, "☐ ").replace(/^\[x\] /i, "☑ ");
+    const head = lines[next]
+      .slice(item[0].length)
+      .replace(/^\[ \] /, "☐ ")
+      .replace(/^\[x\] /i, "☑ ");
     items.push(h("li", blocks([head, ...lines.slice(next + 1, end).map(dedent)], depth + 1)));
     next = end;
   }
@@ -106,7 +112,10 @@ function table(lines, at) {
   const end = past(lines, at + 2, (line) => line.includes("|"));
   const sides = cells(lines[at + 1]).map((cell) => (/^-+:$/.test(cell) ? "number" : null));
   const row = (tag) => (line) =>
-    h("tr", cells(line).map((cell, index) => h(tag, { class: sides[index] }, inline(cell))));
+    h(
+      "tr",
+      cells(line).map((cell, index) => h(tag, { class: sides[index] }, inline(cell))),
+    );
   const body = h("tbody", lines.slice(at + 2, end).map(row("td")));
   return [h("div.wide", { tabindex: 0 }, h("table", h("thead", row("th")(lines[at])), body)), end];
 }

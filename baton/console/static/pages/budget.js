@@ -22,7 +22,9 @@ export function budgetCard(api, budget) {
       h("p", h("strong.large", money(spent)), limited && ` of ${money(limit)}`, ` ${when}`),
       limited && h("div.meter", { ...meter, "aria-hidden": "true" }),
       h("p.hint", limited ? ["It starts again ", time(resets_at)] : "This tenant has no limit."),
-      limited && spent >= limit && notice("bad", "The budget is used up. Raise it to allow new turns."),
+      limited &&
+        spent >= limit &&
+        notice("bad", "The budget is used up. Raise it to allow new turns."),
     ];
   };
   return h("section.card", loaded(budget, show));
@@ -35,7 +37,11 @@ function edit(api, budget) {
     title: "Budget",
     text: "Past the limit, new turns are refused and running ones fail.",
     fields: () => [
-      field("Limit in US dollars", h("input", limit), "Leave it empty for the deployment's default."),
+      field(
+        "Limit in US dollars",
+        h("input", limit),
+        "Leave it empty for the deployment's default.",
+      ),
       field("Period", select({ name: "period" }, PERIODS, period)),
     ],
     confirm: "Save",

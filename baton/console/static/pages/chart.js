@@ -25,12 +25,21 @@ export function chart(days, rows, limit) {
   const marks = [days[0], days[Math.floor(days.length / 2)], days.at(-1)];
   return h(
     "div.chart",
-    h("div.y-axis", { "aria-hidden": "true" }, [top, top / 2, 0].map((usd) => h("span", money(usd)))),
+    h(
+      "div.y-axis",
+      { "aria-hidden": "true" },
+      [top, top / 2, 0].map((usd) => h("span", money(usd))),
+    ),
     h(
       "div.plot",
       h("ol", { "aria-label": "Cost by day" }, days.map(bar)),
-      limit !== null && h("div.limit", { style: height(limit) }, h("span", `Budget ${money(limit)}`)),
+      limit !== null &&
+        h("div.limit", { style: height(limit) }, h("span", `Budget ${money(limit)}`)),
     ),
-    h("div.x-axis", { "aria-hidden": "true" }, marks.map((day) => h("span", nameOf(day)))),
+    h(
+      "div.x-axis",
+      { "aria-hidden": "true" },
+      marks.map((day) => h("span", nameOf(day))),
+    ),
   );
 }

@@ -33,7 +33,10 @@ export class FileBrowser {
     const { items, cursor } = this.listing.value ?? {};
     const total = items?.length > 0 && `${plural(items.length, "file")}${cursor ? " so far" : ""}`;
     const list = () => [
-      h("ul.file-list", items.map((each) => this.#row(each))),
+      h(
+        "ul.file-list",
+        items.map((each) => this.#row(each)),
+      ),
       !items.length && ui.empty("folder", "No files yet", this.advice),
       ui.moreButton(this.listing, "Show more files"),
     ];
@@ -63,8 +66,11 @@ export class FileBrowser {
   #opened(file) {
     const name = visible(decodePath(file));
     if (this.#preview?.file !== file) {
-      const get = (signal) => this.api.send("GET", this.#pathOf(file), { query: this.query, signal });
-      const content = new Resource(this.signal, async (signal) => previewOf(name, await get(signal)));
+      const get = (signal) =>
+        this.api.send("GET", this.#pathOf(file), { query: this.query, signal });
+      const content = new Resource(this.signal, async (signal) =>
+        previewOf(name, await get(signal)),
+      );
       this.#preview = { file, content };
     }
     return h(
@@ -77,7 +83,10 @@ export class FileBrowser {
         ui.iconButton("download", "Download", () => this.#download(file)),
         ui.iconButton("trash", "Delete the file", () => this.#delete(file, name)),
       ),
-      h("div.preview", ui.loaded(this.#preview.content, (view) => view)),
+      h(
+        "div.preview",
+        ui.loaded(this.#preview.content, (view) => view),
+      ),
     );
   }
 
@@ -90,7 +99,10 @@ export class FileBrowser {
       for (const file of files) {
         this.#uploading = ` Uploading ${file.name}…`;
         redraw();
-        await this.api.call("PUT", this.#pathOf(encodePath(file.name)), { query: this.query, body: file });
+        await this.api.call("PUT", this.#pathOf(encodePath(file.name)), {
+          query: this.query,
+          body: file,
+        });
       }
       toast(`Uploaded ${plural(files.length, "file")}.`);
     } finally {

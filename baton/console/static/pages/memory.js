@@ -1,12 +1,13 @@
 // What an agent remembers across conversations, for one user or for the tenant.
 
-import { h } from "../lib/dom.js";
+import { h, lazy } from "../lib/dom.js";
 import { go, href, route } from "../lib/router.js";
-import { field, select } from "../lib/widgets.js";
+import { field, loaded, select } from "../lib/widgets.js";
 import { header, sheet } from "../shell/header.js";
 import { FileBrowser } from "./files.js";
 
-const ADVICE = "An agent whose definition sets memory keeps its notes here. Check the agent and user.";
+const ADVICE =
+  "An agent whose definition sets memory keeps its notes here. Check the agent and user.";
 
 export function memoryPage(tenant, signal) {
   let shown = null;
@@ -19,13 +20,14 @@ export function memoryPage(tenant, signal) {
     return shown.browser;
   }
 
-  function owner({ agent, user }) {
+  function owner(agent, user) {
     const show = (event) => go("/memory", Object.fromEntries(new FormData(event.currentTarget)));
     const agents = Object.fromEntries(tenant.agentNames.map((name) => [name, name]));
     const input = { name: "user", initial: user, placeholder: "None: the tenant's own" };
     return h(
       "form.profile",
-      { onsubmit: show, onchange: show },
+      // It is drawn again when the address changes, which then outranks what was typed.
+      { onsubmit: show, onchange: show, drawn: (form) => form.reset() },
       field("Agent", select({ name: "agent" }, agents, agent)),
       field("User", h("input", input)),
       h("button.button", "Show"),
@@ -38,7 +40,8 @@ export function memoryPage(tenant, signal) {
       const { parts, query } = route();
       const whose = { agent: query.agent, user: query.user };
       const files = browserFor(whose).view(parts.slice(1).join("/"));
-      return [header("Memory"), sheet(owner(whose), h("div.card", files))];
+      const form = loaded(tenant.agents, () => lazy(owner, query.agent, query.user));
+      return [header("Memory"), sheet(form, h("div.card", files))];
     },
   };
 }

@@ -30,7 +30,8 @@ export function newSchedule(tenant, created) {
         when !== "once" && field("Time zone", input("timezone", { initial: here, required: true })),
         when === "once" && field("At", input("at", { type: "datetime-local", required: true })),
       ),
-      when === "cron" && field("Cron", cron, "Minute, hour, day of the month, month, day of the week."),
+      when === "cron" &&
+        field("Cron", cron, "Minute, hour, day of the month, month, day of the week."),
       h(
         "div.profile",
         field("Agent", select({ name: "agent" }, agents)),

@@ -12,7 +12,8 @@ import { button, chip, empty, iconButton, loaded, notice, time } from "../lib/wi
 import { header, sheet } from "../shell/header.js";
 import { CRONS, newSchedule } from "./new-schedule.js";
 
-const ADVICE = "A schedule sends an agent a prompt once, or again and again: a nightly report, say.";
+const ADVICE =
+  "A schedule sends an agent a prompt once, or again and again: a nightly report, say.";
 const REFRESH_MS = 5000;
 
 export function schedulesPage(tenant, signal) {
@@ -39,7 +40,8 @@ export function schedulesPage(tenant, signal) {
       { key: id },
       h("p.clamped.prompt", { dir: "auto" }, textOf(schedule.prompt)),
       h("div.details", detailsOf(schedule)),
-      schedule.last_run?.error && notice("bad", `It could not run. ${schedule.last_run.error.message}`),
+      schedule.last_run?.error &&
+        notice("bad", `It could not run. ${schedule.last_run.error.message}`),
       h(
         "div.toolbar",
         h("p.hint", runsOf(schedule)),
@@ -74,6 +76,8 @@ function runsOf({ next_at, paused, last_run: last }) {
   const ran = last && ["Last run ", time(last.at)];
   return [
     next_at && !paused && ["Next run ", time(next_at), " · "],
-    last?.turn_id ? h("a", { href: href(`/sessions/${last.session_id}`) }, ran) : (ran ?? "Not run yet"),
+    last?.turn_id
+      ? h("a", { href: href(`/sessions/${last.session_id}`) }, ran)
+      : (ran ?? "Not run yet"),
   ];
 }

@@ -59,7 +59,9 @@ export function usagePage(tenant, signal) {
   return {
     title: () => "Usage",
     view: () => [
-      header("Usage", { actions: select({ "aria-label": "Period", onchange }, RANGES, chosenRange()) }),
+      header("Usage", {
+        actions: select({ "aria-label": "Period", onchange }, RANGES, chosenRange()),
+      }),
       sheet(budgetCard(api, budget), loaded(report, show)),
     ],
   };

@@ -10,6 +10,9 @@ import { header, sheet } from "../shell/header.js";
 
 const ADVICE = "When an agent needs an approval or an answer, it appears here.";
 
+// So that a new request does not push the one that is being read from under the pointer.
+const oldestFirst = (a, b) => Date.parse(a.pending.expires_at) - Date.parse(b.pending.expires_at);
+
 export function waitingPage(tenant, signal) {
   const sessions = new Map();
   tenant.waiting.load();
@@ -28,17 +31,24 @@ export function waitingPage(tenant, signal) {
       { key: id },
       h(
         "div.details",
-        h("h2", h("a", { href: href(`/sessions/${id}`) }, session ? titleOf(session) : "Conversation")),
+        h(
+          "h2",
+          h("a", { href: href(`/sessions/${id}`) }, session ? titleOf(session) : "Conversation"),
+        ),
         chip(session?.agent, "accent"),
         session?.user && h("bdi", session.user),
       ),
-      session && turn.prompt !== titleOf(session) && h("p.muted.clamped", { dir: "auto" }, turn.prompt),
+      session &&
+        turn.prompt !== titleOf(session) &&
+        h("p.muted.clamped", { dir: "auto" }, turn.prompt),
       pendingCard(tenant, id, turn, () => tenant.refresh()),
     );
   }
 
   const show = ({ items }) => [
-    items.length ? h("ul.stack", items.map(item)) : empty("check", "Nothing is waiting", ADVICE),
+    items.length
+      ? h("ul.stack", items.toSorted(oldestFirst).map(item))
+      : empty("check", "Nothing is waiting", ADVICE),
     moreButton(tenant.waiting, "Show more"),
   ];
   return {

@@ -25,7 +25,10 @@ export function sessionList(tenant) {
   const show = ({ items }) => {
     const found = items.filter((session) => matches(session, q));
     return [
-      h("ul", found.map((session) => row(tenant, session))),
+      h(
+        "ul",
+        found.map((session) => row(tenant, session)),
+      ),
       !found.length && nothing(q.trim(), narrowed),
       moreButton(listing, q ? "Search older ones" : "Show older ones"),
     ];
@@ -47,12 +50,17 @@ export function sessionList(tenant) {
 function matches(session, search) {
   const { title, first_prompt, tag, user, agent, session_id } = session;
   const text = [title, first_prompt, tag, user, agent, session_id].join(" ").toLowerCase();
-  return search.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
 }
 
 function nothing(search, narrowed) {
   if (UUID.test(search)) return h("a.row", { href: href(`/sessions/${search}`) }, "Open this id");
-  const advice = narrowed ? "Nothing matches. Try fewer words or filters." : "No conversations yet.";
+  const advice = narrowed
+    ? "Nothing matches. Try fewer words or filters."
+    : "No conversations yet.";
   return h("p.nothing", advice);
 }
 

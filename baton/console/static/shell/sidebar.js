@@ -42,7 +42,11 @@ export function sidebar(tenant, skip) {
         h("bdi", tenant.name),
         icon("swap"),
       ),
-    h("nav", { "aria-label": "Pages" }, LINKS.map((each) => pageLink(tenant, ...each))),
+    h(
+      "nav",
+      { "aria-label": "Pages" },
+      LINKS.map((each) => pageLink(tenant, ...each)),
+    ),
     sessionList(tenant),
   );
 }
@@ -76,7 +80,11 @@ function pickTenant(tenant) {
     text: "Each tenant has its own conversations, memory, schedules and budget.",
     fields: () => [
       field("Tenant", h("input", input), "The name that your backend sends as X-Tenant-Id."),
-      h("datalist", { id: "tenants" }, recent.map((name) => h("option", name))),
+      h(
+        "datalist",
+        { id: "tenants" },
+        recent.map((name) => h("option", name)),
+      ),
     ],
     confirm: "Switch",
     action: (values) => {
