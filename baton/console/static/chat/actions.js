@@ -85,7 +85,7 @@ export class Actions {
       danger: true,
       action: async () => {
         await this.api.post(`${this.path}/rewind`, { turn_id: turn.turn_id });
-        if (!this.composer.text) this.composer.write(turn.prompt ?? "");
+        if (!this.composer.text) this.composer.write(turn.prompt);
         this.follower.nudge();
       },
     });

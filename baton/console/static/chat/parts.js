@@ -94,10 +94,13 @@ export function textOf(content) {
 
 /** A subagent's own words, out of the frame that the CLI puts them in for the model. */
 export function reportOf(text) {
-  const [frame, ...lines] = text.split("\n");
-  if (!frame.startsWith("[Subagent hand-back]")) return null;
-  const quoted = lines.filter((line) => !line || line.startsWith("  "));
-  return quoted.map((line) => line.slice(2)).join("\n");
+  const lines = text.split("\n");
+  const frame = lines.findIndex((line) => line.startsWith("[Subagent hand-back]"));
+  if (frame < 0) return null;
+  // Above the frame are the CLI's notes: tags for the model, and sentences worth reading.
+  const notes = lines.slice(0, frame).filter((line) => !line.trim().startsWith("<"));
+  const quoted = lines.slice(frame).filter((line) => !line || line.startsWith("  "));
+  return [...notes, "", ...quoted.map((line) => line.slice(2))].join("\n");
 }
 
 /** The one argument that best says what a call does. */

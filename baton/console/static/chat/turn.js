@@ -18,7 +18,7 @@ export function turnView(turn, steering, actions) {
   return h(
     "article.turn",
     { key: turn.turn_id, "aria-label": `Turn ${numberOf(turn.turn_id)}` },
-    bubble(turn.prompt ?? "(The prompt is in the transcript.)"),
+    bubble(turn.prompt),
     lazy(answer, turn, events, ...steering),
     turn.warnings?.map((warning) => notice("warn", warning.message)),
     turn.pending && pendingCard(tenant, conversation.id, turn, () => actions.moved(turn)),
