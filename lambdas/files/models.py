@@ -6,7 +6,6 @@ import stat
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, Self
 
-from lambdas.turns.files import WorkspaceFullError as WorkspaceFullError
 from lambdas.turns.models import timestamp
 from store_adapter import MAX_BYTES
 
@@ -22,6 +21,10 @@ DIRECTORY_MODE = 0o755
 """A directory with this mode and something in it is implied, and has no `File`."""
 
 Kind = Literal["file", "link", "directory"]
+
+
+class WorkspaceFullError(Exception):
+    """A directory would pass one of its limits. Nothing was changed."""
 
 
 class PathConflictError(Exception):

@@ -58,3 +58,15 @@ def test_no_tree_wedges_a_session_or_its_worker(rig, session):
     assert (turn.status, turn.error.code) == ("failed", "workspace_too_large")
     assert "4,095 bytes" in turn.error.message
     assert rig.complete(session, bash("ls; find d | wc -l"), echo).result.split() == ["d", "1100"]
+
+
+def test_an_upload_that_collides_with_the_agents_file_is_seen_and_reported(rig, session):
+    def upload_then_write(_request):
+        session.put_file("e/inner", b"upload")
+        return bash("printf agent > e")
+
+    turn = rig.complete(session, upload_then_write, bash("cat e/inner e.conflict-1"), echo)
+    assert turn.result == "uploadagent"
+    assert [warning.code for warning in turn.warnings] == ["file_conflict"]
+    session.rewind(turn)
+    assert list(session.files()) == []
