@@ -1,6 +1,7 @@
 import argparse
 import json
 import random
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -17,10 +18,11 @@ from benchmarks.soak.agent import bank
 from benchmarks.soak.caller import Caller
 from benchmarks.soak.faults import Faults
 from benchmarks.soak.model import Model
-from tests.kit.isolation import isolate
+from tests.kit.isolation import ROOT, isolate
 from tests.kit.rig import Rig, eventually, lines, rigged
 
-SECONDS_BETWEEN_FAULTS = 0.4
+SECONDS_BETWEEN_A_SESSIONS_FAULTS = 4
+LOG = ROOT / ".build/soak.log"
 
 
 class Soak:
@@ -30,7 +32,11 @@ class Soak:
         rig.director.otherwise = self._model
         rig.leave_to_sqs()
         # Crashes use up attempts by design. Outages must not, so their tenant keeps the default.
-        self._crashing, steady = rig.tenant(max_attempts=10), rig.tenant()
+        # A worker that dies with no dispatcher watching holds its lease until its timeout.
+        self._crashing, steady = (
+            rig.tenant(max_attempts=10, worker_timeout_seconds=20),
+            rig.tenant(),
+        )
         self._faults = Faults(rig, self._model, self._crashing, seed)
         dice, tenants = random.Random(seed), (self._crashing, steady, self._crashing)
         self.callers = [
@@ -40,9 +46,10 @@ class Soak:
 
     def run(self) -> Counter[str]:
         """Returns how many of each fault struck."""
+        pause = SECONDS_BETWEEN_A_SESSIONS_FAULTS / len(self.callers)
         with ThreadPoolExecutor(len(self.callers)) as pool:
             conversations = [pool.submit(caller.converse) for caller in self.callers]
-            while wait(conversations, SECONDS_BETWEEN_FAULTS).not_done:
+            while wait(conversations, pause).not_done:
                 self._faults.strike(self.callers)
         struck = self._faults.stop()
         for conversation in conversations:
@@ -94,11 +101,16 @@ def main(directory: Path, seed: int, sessions: int) -> None:
         ) as rig,
     ):
         run = Soak(rig, directory, seed, sessions)
-        counts = {**dict(sorted(run.run().items())), **run.exercised()}
-        findings = list(run.audit(notifications))
+        try:
+            counts = {**dict(sorted(run.run().items())), **run.exercised()}
+            findings = list(run.audit(notifications))
+        finally:
+            LOG.parent.mkdir(exist_ok=True)
+            shutil.copy(rig.stack.log, LOG)
     table(f"Seed {seed}, {time.monotonic() - started:.0f} seconds", ["", "Count"], counts.items())
     if findings:
-        table("Findings", ["", "Evidence"], ((fault.value, it) for fault, it in findings))
+        rows = ((fault.value, evidence) for fault, evidence in findings)
+        table(f"Findings. The functions' log is {LOG}", ["", "Evidence"], rows)
     targets = Targets()
     for fault in audit.Fault:
         targets.at_most(fault.value, sum(found is fault for found, _ in findings), 0)

@@ -10,7 +10,7 @@ from baton_client.models import Turn, WhenBusy
 from benchmarks.soak.follower import Follower
 from benchmarks.soak.model import Model
 
-PATIENCE = 600
+PATIENCE = 300
 LOCATE = {
     "name": "locate",
     "description": "Where the caller is.",

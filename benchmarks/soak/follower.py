@@ -10,6 +10,7 @@ from typing import Any
 import httpx
 
 DROP_CHANCE = 0.2
+LONGEST_SECONDS = 20
 
 
 class Follower:
@@ -36,7 +37,10 @@ class Follower:
             if reply.is_server_error:
                 time.sleep(0.2)
                 return
+            hang_up = time.monotonic() + LONGEST_SECONDS
             for line in reply.raise_for_status().iter_lines():
+                if time.monotonic() > hang_up:
+                    return
                 if line.startswith("data: "):
                     seen.append(json.loads(line.removeprefix("data: ")))
                     yield seen[-1]
