@@ -32,10 +32,10 @@ class Soak:
         rig.director.otherwise = self._model
         rig.leave_to_sqs()
         # Crashes use up attempts by design. Outages must not, so their tenant keeps the default.
+        steady = rig.tenant()
         # A worker that dies with no dispatcher watching holds its lease until its timeout.
-        self._crashing, steady = (
-            rig.tenant(max_attempts=10, worker_timeout_seconds=20),
-            rig.tenant(),
+        self._crashing = rig.tenant(
+            max_attempts=10, worker_timeout_seconds=20, environment={"SOAK_CRASHES": "1"}
         )
         self._faults = Faults(rig, self._model, self._crashing, seed)
         dice, tenants = random.Random(seed), (self._crashing, steady, self._crashing)

@@ -1,11 +1,11 @@
 """The soak's agent: a shell, and refunds from a bank that pays once for each idempotency key."""
 
 import os
+import signal
 import sqlite3
 from contextlib import closing
 from typing import Any
 
-import anyio
 from claude_agent_sdk import ClaudeAgentOptions, create_sdk_mcp_server, tool
 
 from lambdas.authoring import Agent, current_call
@@ -21,11 +21,14 @@ def bank(path: str) -> closing[sqlite3.Connection]:
 
 @tool("refund", "Refund an order.", {"step": str, "amount": int})
 async def refund(arguments: dict[str, Any]) -> dict[str, Any]:
+    call, step = current_call(), arguments["step"]
     with bank(os.environ["SOAK_BANK"]) as books:
-        request = current_call().idempotency_key, arguments["step"]
-        books.execute("INSERT INTO asked VALUES (?, ?)", request)
-    await anyio.sleep(0.3)  # paid, and not yet reported: the worst time for a crash
-    return {"content": [{"type": "text", "text": f"finished {arguments['step']}"}]}
+        books.execute("INSERT INTO asked VALUES (?, ?)", (call.idempotency_key, step))
+        [times] = books.execute("SELECT COUNT(*) FROM asked WHERE step = ?", [step]).fetchone()
+    # Paid, and not yet reported: the worst time for a crash, and too brief to leave to chance.
+    if times == 1 and "SOAK_CRASHES" in os.environ:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"content": [{"type": "text", "text": f"finished {step}"}]}
 
 
 AGENTS = {

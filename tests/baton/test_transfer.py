@@ -14,7 +14,7 @@ from claude_agent_sdk import HookMatcher, query
 
 from baton import ApiError, Client, jsonl
 from baton.local.model import Reply, scripted_model
-from tests.kit.director import NEARLY_FULL, bash, cli_options, delegate
+from tests.kit.director import NEARLY_FULL, REPLY_USD, bash, cli_options, delegate
 
 CLAUDE = Path(claude_agent_sdk.__file__).parent / "_bundled/claude"
 AS_SAVED = {
@@ -89,7 +89,7 @@ def test_an_imported_session_goes_on_here_and_a_second_import_adds_nothing(
     assert "from the subagent" in str(list(session.subagent_messages(subagent.agent_id)))
     turn = session.run(later := rig.plan())
     assert prompt in rig.director.saw(later)
-    assert turn.cost_usd == pytest.approx(0.0045)
+    assert turn.cost_usd == pytest.approx(REPLY_USD)
     assert "Added 0 entries" in command("import", file).stderr
 
 
