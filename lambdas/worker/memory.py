@@ -18,6 +18,15 @@ from lambdas.worker.directory import SavedDirectory
 from lambdas.worker.remains import remove_late_objects
 from store_adapter import Records, SessionNotFoundError
 
+_GUIDE = (
+    "You have a memory that lasts from one conversation to the next: the files in {directory}/."
+    " You are shown MEMORY.md from there, if it exists. When you learn something that a later"
+    " conversation will need, or are asked to remember or forget something, change those files"
+    " with your file tools. Keep MEMORY.md short: brief facts, and a line for each other file."
+    " Keep no secrets there."
+)
+_APPEND = "append-system-prompt"
+
 _NO_USER = Failure(
     code="memory_unavailable",
     message="This agent keeps a memory for each user, and the session names no user.",
@@ -57,6 +66,7 @@ class Memory:
         return replace(
             options,
             settings=json.dumps({**settings, "autoMemoryDirectory": str(directory)}),
+            extra_args=_guided(options, directory),
             env={**options.env, "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "0"},
             allowed_tools=[
                 *options.allowed_tools,
@@ -93,6 +103,15 @@ class Memory:
         else:
             self._unsaved = None
             self._notices += [Failure(code="memory_conflict", message=c.message) for c in conflicts]
+
+
+def _guided(options: ClaudeAgentOptions, directory: Path) -> dict[str, str | None]:
+    """Only the CLI's preset system prompt tells the model that it has a memory, and where."""
+    prompt, arguments = options.system_prompt, options.extra_args
+    if isinstance(prompt, dict) and prompt["type"] == "preset":
+        return arguments
+    parts = arguments.get(_APPEND), _GUIDE.format(directory=directory)
+    return {**arguments, _APPEND: "\n\n".join(filter(None, parts))}
 
 
 def _settings(options: ClaudeAgentOptions) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def get_usage(
     if first > last:
         raise ProblemError(422, "invalid_request", f"from: {first} is after the last day, {last}.")
     sums = usage.report(store, first, last, group_by, Agents.read().names[0])
-    rows = [UsageRow(**_shown(amount) | {str(group_by): name}) for name, amount in sums]
+    rows = [UsageRow(**_shown(amount)).but(**{group_by: name}) for name, amount in sums]
     total = Spend(**_shown(sum((amount for _, amount in sums), Amount())))
     return reply(UsageReport(**dict(page_of_list(rows, cursor, limit)), total=total))
 

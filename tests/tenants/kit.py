@@ -1,0 +1,66 @@
+"""Turns without a model: a session's book, moved as the api and a worker would move it."""
+
+import json
+import uuid
+
+import pytest
+
+from baton import ApiError
+from baton.local.stack import STORAGE
+from lambdas.runtime.stores import Credentials, store_for
+from lambdas.tenants.books import book_for
+from lambdas.turns import changes, layout
+from lambdas.turns.models import Usage
+from lambdas.turns.states import Status
+from lambdas.turns.wakeups import Job
+from lambdas.worker.tab import Tab
+from store_adapter import Join, Put, encode, random_id
+
+CREDENTIALS = Credentials(
+    aws_access_key_id="test", aws_secret_access_key="test", aws_session_token="test"
+)
+
+
+class Desk:
+    """One session."""
+
+    def __init__(self, tenant="acme", agent=None, user=None):
+        self.tenant, self.id = tenant, str(uuid.uuid4())
+        ledger = Put(layout.LEDGER, layout.new_ledger(random_id(), None, agent, user).stored())
+        groups = [Join(layout.user_group(user))] if user else []
+        self.handle, _ = store_for(tenant).blocking.create(self.id, ledger, *groups)
+        self.book = book_for(tenant, self.id, self.handle.records)
+
+    def accept(self, **options):
+        return self.book.accept("hi", "request", limit=100, key=None, digest="", **options)[0]
+
+    def start(self):
+        return self.book.apply(changes.start, self.accept().turn_id, history_length=0)
+
+    def finish(self, turn, usd, tokens=0):
+        facts = {"cost_usd": usd, "usage": Usage(input_tokens=tokens)}
+        return self.book.apply(changes.finish, turn.turn_id, Status.COMPLETED, **facts)
+
+    def spend(self, usd, tokens=0):
+        return self.finish(self.start(), usd, tokens)
+
+    def job(self, turn_id):
+        ids = {"session_id": self.id, "turn_id": turn_id, "correlation_id": "", "lease_token": ""}
+        return Job(tenant=self.tenant, deadline=0, credentials=CREDENTIALS, **ids)
+
+    def tab(self, turn):
+        return Tab(self.job(turn.turn_id), self.book.ledger())
+
+
+def refused(call, *arguments, **options):
+    with pytest.raises(ApiError) as refusal:
+        call(*arguments, **options)
+    return refusal.value.status, refusal.value.code
+
+
+def traces(rig, tenant):
+    """All that the table and the bucket hold of a tenant, apart from its usage."""
+    scan = rig.stack.emulator.client("dynamodb").get_paginator("scan")
+    found = (it for page in scan.paginate(TableName=STORAGE.table_name) for it in page["Items"])
+    texts = (json.dumps(it, default=str) for it in found if not it["pk"]["S"].endswith("/#usage"))
+    return [text for text in texts if encode(tenant) in text] + rig.objects(encode(tenant))
