@@ -75,14 +75,17 @@ class Secrets:
 
     def put(self, name: str, value: str) -> None:
         def write() -> None:
-            with _unwrapped():
-                self._provider.set(
-                    self._path(name),
-                    value,
-                    overwrite=True,
-                    parameter_type="SecureString",
-                    kms_key_id=_KEY,
-                )
+            path, errors = self._path(name), self._ssm.exceptions
+            try:
+                with _unwrapped():
+                    self._provider.set(
+                        path, value, overwrite=True, parameter_type="SecureString", kms_key_id=_KEY
+                    )
+            except errors.TooManyUpdates:
+                raise StoreUnavailableError("The secret is being changed. Try again.") from None
+            except errors.ParameterLimitExceeded:
+                detail = "The AWS account has as many parameters as Parameter Store allows."
+                raise RefusedError("too_many_secrets", detail) from None
 
         if len(others := set(self.names()) - {name}) >= MAX_SECRETS:
             detail = f"There are {len(others)} secrets already, which is the limit."

@@ -37,7 +37,12 @@ def test_usage_is_the_turns_cost_through_a_crash_a_fork_a_rewind_and_a_delete(ri
     session.delete()
     report = client.usage(EVER, group_by="agent")
     [row] = report.items
-    assert (row.agent, row.turns, row.cost_usd, row.usage) == ("plain", 1, turn.cost_usd, turn.usage)
+    assert (row.agent, row.turns, row.cost_usd, row.usage) == (
+        "plain",
+        1,
+        turn.cost_usd,
+        turn.usage,
+    )
     assert report.total.cost_usd == turn.cost_usd
 
 
