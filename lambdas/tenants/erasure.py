@@ -14,6 +14,7 @@ from lambdas.runtime.stores import store_for
 from lambdas.tenants import usage
 from lambdas.tenants.budget import Budget
 from lambdas.tenants.memories import Memories
+from lambdas.tenants.schedules import Schedules
 from lambdas.tenants.secrets import Secrets
 from lambdas.turns.layout import user_group
 from store_adapter import SessionHandle, encode, random_id
@@ -60,13 +61,15 @@ def is_order(record: dict[str, Any]) -> bool:
 
 
 def outstanding() -> list[Order]:
-    found = store_for(PARTITION).backend.query(PARTITION)
+    """Of every tenant."""
+    found = store_for("any").backend.query(PARTITION)
     return [Order(item["sk"], *json.loads(item["whom"])) for item in found]
 
 
 def _steps(tenant: str, user: str | None) -> Iterator[None]:
     """Whatever could make more goes before what it makes. Yields where the work may be left."""
     store, group = store_for(tenant), None if user is None else user_group(user)
+    Schedules.of(tenant).erase(user)
     # The second pass takes what a fork or a slot that was under way made during the first.
     for _ in range(2):
         yield from _purging(store.blocking.everyone(group))

@@ -41,9 +41,9 @@ def populate(tenant, *users):
         files_of(Memories(store).create("notes", user)[0]).put("a", noise(50_000).encode())
 
 
-def stored(world, *, without="/!outbox"):
+def stored(world):
     """The notifier, which does not run here, empties the outbox."""
-    items = (it for it in world.items() if not it["pk"]["S"].endswith(without))
+    items = (it for it in world.items() if not it["pk"]["S"].endswith("/#outbox"))
     return [json.dumps(item, default=str) for item in items] + world.objects()
 
 

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from baton import Client
+from baton.local.serving import Response, serving
 from tests.kit.director import bash, call, echo, results, until
 from tests.kit.rig import PATIENCE, alive, eventually, lines
 from tests.tenants.agents import SETTINGS, signature
@@ -119,6 +120,13 @@ def test_memory_outlives_a_session_and_reaches_no_other_user(rig, client):
     assert fact not in json.dumps(run("bob", recall, call("Read", file_path=seen[0]), "done"))
 
 
+def accounts(rig, client, session):
+    """All that the API and the log say of a session."""
+    paths = (f"/sessions/{session.id}/{part}" for part in ("transcript", "turns", "events"))
+    replies = (rig.http.get(path, headers=client.headers).raise_for_status() for path in paths)
+    return "".join(reply.text for reply in replies) + rig.stack.log.read_text()
+
+
 def test_a_tool_gets_the_tenants_secret_or_the_shared_one_and_nothing_else_does(rig, client):
     both, shared, foreign = (f"key-{secrets.token_hex(4)}" for _ in range(3))
     own_value, shared_value = secrets.token_hex(16), secrets.token_hex(16)
@@ -127,16 +135,33 @@ def test_a_tool_gets_the_tenants_secret_or_the_shared_one_and_nothing_else_does(
         client.put_secret(name, shared_value, shared=True)
     Client(rig.stack.url, tenant=rig.tenant()).put_secret(foreign, "theirs")
     session = client.create_session(agent="plain")
-    signs = [call("mcp__vault__sign", name=name) for name in (both, shared, foreign)]
+    signs = [call("mcp__vault__sign", key=name) for name in (both, shared, foreign)]
     prompt = rig.plan(*signs, bash("env"), echo)
     assert "HOME=" in session.run(prompt, timeout=PATIENCE).result
     answers = results(rig.director.requests[prompt][-1])
     assert signature(own_value) in answers[0]
     assert signature(shared_value) in answers[1]
     assert signature("theirs") not in answers[2]
-    everything = rig.director.saw(prompt) + str(list(session.events())) + rig.stack.log.read_text()
+    everything = rig.director.saw(prompt) + accounts(rig, client, session)
     assert own_value not in everything
     assert shared_value not in everything
+
+
+def test_a_secret_in_a_header_reaches_its_server_and_no_account_of_its_failure(rig, client):
+    value, heard = secrets.token_hex(16), set()
+
+    def refuse(request):
+        heard.add(request.headers.get("authorization"))
+        return Response(400)
+
+    with serving(refuse) as url:
+        session = client.create_session(agent="remote", metadata={"url": url})
+        assert "a secret named 'token'" in rig.run(session).error.message
+        client.put_secret("token", value)
+        turn = rig.complete(session)
+    assert f"Bearer {value}" in heard
+    assert [warning.code for warning in turn.warnings] == ["mcp_server_unavailable"]
+    assert value not in accounts(rig, client, session)
 
 
 def test_an_erasure_stops_a_running_turn_and_outlasts_the_janitors_crash(rig, tmp_path):
@@ -146,6 +171,8 @@ def test_an_erasure_stops_a_running_turn_and_outlasts_the_janitors_crash(rig, tm
     running.fork()
     client.put_memory("MEMORY.md", b"theirs", user=user)
     client.put_secret("key", "value")
+    for whose in (user, "bob"):
+        client.create_schedule("nightly", cron="0 3 1 1 *", user=whose)
     shell = blocked(rig, running, tmp_path)
     crash = rig.trap("janitor", "kill", "BatchWriteItem", tenant)
     assert client.erase(tenant, user=user).user == user
@@ -154,6 +181,7 @@ def test_an_erasure_stops_a_running_turn_and_outlasts_the_janitors_crash(rig, tm
     assert not crash.exists()
     assert list(by_user(client)) == [None]
     assert [each.session_id for each in client.sessions()] == [kept.id]
+    assert [each.user for each in client.schedules()] == ["bob"]
 
     client.erase(tenant)
     eventually(lambda: traces(rig, tenant) == [])
