@@ -13,6 +13,8 @@ class Happening(NamedTuple):
 
     type: EventType
     data: dict[str, Any]
+    at: float | None = None
+    """When it happened, if it has waited to be written."""
 
 
 class RefusedError(Exception):
@@ -54,7 +56,7 @@ class Line:
         return replace(line, ledger=ledger, turns={**self.turns, turn.turn_id: turn})
 
     def tell(self, turn_id: str, *happenings: Happening) -> Self:
-        rows = ([kind, turn_id, timestamp(self.now), data] for kind, data in happenings)
+        rows = ([kind, turn_id, timestamp(at or self.now), data] for kind, data, at in happenings)
         line = self.noting(events=self.ledger.events + len(happenings))
         return replace(line, events=(*self.events, *rows))
 

@@ -25,6 +25,7 @@ from lambdas.authoring.loading import Agents, load, made
 from lambdas.runtime.settings import Host, split
 from lambdas.runtime.telemetry import logger
 from lambdas.turns.models import CLIENT_SERVER, QUESTION_TOOL, ClientTool, Decision
+from lambdas.worker import profiles
 from lambdas.worker.executable import cli_path
 from lambdas.worker.gate import FILE_TOOLS, Attempt, Need
 from lambdas.worker.outcome import TurnError
@@ -148,6 +149,7 @@ class Hosted:
         ]
         readable = [f"{scratch.temporary}/**/tool-results", *(p["path"] for p in own.plugins)]
         confined = [f"Edit(/{scratch.workspace}/**)", *(f"Read(/{path}/**)" for path in readable)]
+        defaults = {**_DEFAULTS, **_model_key(), **profiles.environment(own)}
         servers = own.mcp_servers
         if self.client_tools and isinstance(servers, dict):
             servers = {**servers, CLIENT_SERVER: client_server(self.client_tools, decisions)}
@@ -155,7 +157,7 @@ class Hosted:
             own,
             cwd=scratch.workspace,
             cli_path=cli_path(),
-            env={**_DEFAULTS, **_model_key(), **own.env, **scratch.environment},
+            env={**defaults, **own.env, **scratch.environment},
             mcp_servers=servers,
             allowed_tools=[*allowed, *confined],
             permission_mode="default",

@@ -1,6 +1,5 @@
 """Keeps the accounts of a turn in step: its transcript, its events, its cost and its warnings."""
 
-from functools import partial
 from typing import Any, Self
 
 from anyio.to_thread import run_sync
@@ -38,7 +37,7 @@ class Chronicle:
         self.meter = Meter(turn, transcript.everything)
         self.calls = Calls(context, turn, transcript.own, transcript.subagents)
         self.story = Story(lambda: self.meter.total.usd, told)
-        self.narrator = Narrator(partial(book.publish, turn.turn_id))
+        self.narrator = Narrator(lambda events: run_sync(book.publish, turn.turn_id, events))
         self.warnings: list[Failure] = []
         transcript.amend = lambda entry: self.calls.amended(entry, brake.stop)
         transcript.on_append = self.meter.add

@@ -111,6 +111,9 @@ class ToolHooks:
             except TurnError as error:
                 self.calls.unsaved[attempt.id] = error.failure.message
                 raise
+        match event:
+            case {"tool_name": "Agent", "tool_response": {"agentId": agent_id}}:
+                await self.transcript.mirrored_subagent(agent_id)
         self.calls.finish(attempt.id, in_subagent=attempt.in_subagent)
         if attempt.in_subagent or attempt.name == _LAST_CALL:
             return {}

@@ -2,11 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import anyio
-from anyio.to_thread import run_sync
 from claude_agent_sdk import (
     AssistantMessage,
     Message,
@@ -26,7 +25,7 @@ from lambdas.worker import closing, recovery
 from lambdas.worker.transcript import pruned
 
 # How long an event waits for company. The first word of a message does not wait.
-COALESCE_SECONDS = 0.35
+COALESCE_SECONDS = 0.4
 # Writing takes a tenth of the time at most, so a slow store gets fewer writes and not more.
 _PAUSE_PER_WRITE, _LONGEST_PAUSE = 9, 2
 # An event shows the start of a tool's result. The transcript has all of it.
@@ -132,7 +131,7 @@ class Story:
         return told
 
     def _note(self, happening: Happening) -> None:
-        match happening:
+        match happening.type, happening.data:
             case ("text_delta" | "resumed" as kind, _):
                 self.streaming = kind == "text_delta"
             case ("message", {"text": text, "parent_tool_use_id": None}):
@@ -147,7 +146,7 @@ class Story:
 class Narrator:
     """Decides when events are written, since each write is paid for."""
 
-    def __init__(self, publish: Callable[[list[Happening]], None]) -> None:
+    def __init__(self, publish: Callable[[list[Happening]], Awaitable[None]]) -> None:
         self._publish = publish
         self._unwritten: list[Happening] = []
         self._in_text = False
@@ -161,7 +160,7 @@ class Narrator:
             if is_text and self._in_text and self._unwritten:
                 self._unwritten[-1].data["text"] += happening.data["text"]
             else:
-                self._unwritten.append(happening)
+                self._unwritten.append(happening._replace(at=time.time()))
             if is_text and not self._in_text:
                 self._urgent.set()
             self._in_text = is_text
@@ -173,9 +172,9 @@ class Narrator:
             await self._news.wait()
             with anyio.move_on_after(pause):
                 await self._urgent.wait()
-            started = time.monotonic()
+            started = anyio.current_time()
             await self._write()
-            slow = (time.monotonic() - started) * _PAUSE_PER_WRITE
+            slow = (anyio.current_time() - started) * _PAUSE_PER_WRITE
             pause = min(max(slow, COALESCE_SECONDS), _LONGEST_PAUSE)
 
     async def rest(self) -> list[Happening]:
@@ -194,7 +193,7 @@ class Narrator:
                 self._news.clear()
                 self._urgent.clear()
             if batch:
-                await run_sync(self._publish, batch)
+                await self._publish(batch)
 
 
 def _call(call_id: str, name: str, input: dict[str, Any], parent: str | None) -> Happening:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 
 import anyio
@@ -13,10 +14,11 @@ from lambdas.turns.entries import Entry
 from lambdas.worker import closing, recovery, refusals
 from lambdas.worker.closing import Account
 from lambdas.worker.gate import MAX_INPUT_DEPTH
-from store_adapter import Session, nests_deeper
+from store_adapter import Session, SessionStoreError, nests_deeper
 
 # The CLI mirrors a result only after those of the calls before it, which may still be running.
 _RESULT_WAIT_SECONDS = 2
+_SUBAGENT_WAIT_SECONDS = 0.5
 _MAX_ENTRY_DEPTH = MAX_INPUT_DEPTH + 10
 
 
@@ -34,6 +36,7 @@ class Transcript:
         self._turn_id = turn_id
         self._key: SessionKey = {"project_key": PROJECT, "session_id": session.session_id}
         self._grown = asyncio.Event()
+        self._hurrying: asyncio.Task[None] | None = None
         self._calls: set[str] = set()
         self._results: set[str] = set()
         self._read: dict[str, list[Entry]] = {}
@@ -67,6 +70,16 @@ class Transcript:
         while call_id not in self._calls:
             await self._grown.wait()
 
+    async def mirrored_subagent(self, agent_id: object) -> None:
+        """Its last reply lags behind the result that reports it, and would be counted late."""
+        with anyio.move_on_after(_SUBAGENT_WAIT_SECONDS):
+            while not any(
+                subpath.endswith(f"agent-{agent_id}")
+                and recovery.answer_in(entries, structured=False)
+                for subpath, entries in self.subagents.items()
+            ):
+                await self._grown.wait()
+
     async def store(self, finished: set[str]) -> None:
         """Store what is mirrored, and the results of those calls. A crash then repeats none."""
         with anyio.move_on_after(_RESULT_WAIT_SECONDS):
@@ -97,6 +110,13 @@ class Transcript:
             self.own += entries if self.own else recovery.since_prompt(entries, self._turn_id)
         self._note(entries)
         self.on_append(entries)
+        if recovery.results_in(entries):
+            self._hurrying = asyncio.create_task(self._hurry())
+
+    async def _hurry(self) -> None:
+        """Until its result is stored, a crash would make a finished call look cut off."""
+        with suppress(SessionStoreError):  # the next flush that matters raises it again
+            await self._session.flush()
 
     def _note(self, entries: list[Entry]) -> None:
         self._calls.update(recovery.calls_in(entries))

@@ -15,7 +15,7 @@ from lambdas.worker.brake import Brake
 from lambdas.worker.outcome import Stop
 from store_adapter import StoreUnavailableError
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.4
 
 
 class Watch:

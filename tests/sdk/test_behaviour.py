@@ -11,9 +11,15 @@ import anyio
 import pytest
 from claude_agent_sdk import ClaudeSDKClient, HookMatcher, InMemorySessionStore, query
 
+from baton.local.model import Reply
+from baton.local.serving import Response, serving
+from lambdas.authoring.names import BUILT_IN
+from lambdas.runtime.settings import Models
+from lambdas.turns import steering
 from lambdas.turns.entries import blocks
-from lambdas.worker import recovery
-from tests.kit.director import bash, cli_options
+from lambdas.worker import profiles, recovery
+from lambdas.worker.spend import priced
+from tests.kit.director import bash, call, cli_options
 from tests.kit.rig import lines
 
 pytestmark = pytest.mark.anyio
@@ -102,3 +108,75 @@ async def test_cost_counts_on_from_a_total_in_the_transcript(options, store):
     first = [each async for each in query(prompt="hello", options=options)][-1].total_cost_usd
     assert "cost-state" in [entry["type"] for entry in await store.load(KEY)]
     assert (await converse(resuming(options), "again")).total_cost_usd == pytest.approx(2 * first)
+
+
+async def test_replies_are_priced_as_the_cli_prices_them(director, options):
+    hour = {"cache_creation": {"ephemeral_1h_input_tokens": 30}}
+    cached = {"cache_read_input_tokens": 7000, "cache_creation_input_tokens": 500, **hour}
+    older = ["fable-5-1", "fable-5", "opus-5-5", "opus-5", "opus-4-6", "sonnet-5-5", "sonnet-5"]
+    models = [*Models().pinned("anthropic").values(), *(f"claude-{name}" for name in older)]
+    cases = [(model, cached) for model in [*models, "claude-sonnet-4-6", "claude-haiku-4-5"]]
+    cases += [("claude-haiku-5-5", {"input_tokens": tokens}) for tokens in (100_000, 100_001)]
+    ours = 0
+    async with ClaudeSDKClient(replace(options, session_store=None)) as client:
+        for model, usage in cases:
+            await client.set_model(model)
+            await client.query(director.plan(Reply("done", usage=usage)))
+            result = [each async for each in client.receive_response()][-1]
+            counts = {"input_tokens": 1000, "output_tokens": 100, **usage}
+            ours += priced({"model": model, "usage": counts}).usd
+            assert ours == pytest.approx(result.total_cost_usd), model
+
+
+async def test_the_transcript_tells_a_call_that_ran_from_one_that_was_refused(
+    director, options, store
+):
+    steps = bash("true"), bash("false"), call("Write", file_path="/x", content=""), bash(7), "done"
+    await converse(replace(options, allowed_tools=["Bash"]), director.plan(*steps))
+    history = await store.load(KEY)
+    assert recovery.ran_to_the_end(history) == {*list(recovery.calls_in(history))[:2]}
+    assert recovery.schemas_in(history)["Bash"]["required"] == ["command"]
+
+
+async def test_the_longest_steering_note_is_stored_and_sent_whole(director, options, store):
+    text = next(it for n in range(5000, 0, -1) if steering.fits({"0": (it := "🎉" * n)}))
+
+    async def steer(_event, _tool_use_id, _context):
+        note = steering.worded({"0": text})
+        return {"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": note}}
+
+    hooks = {"PostToolUse": [HookMatcher(hooks=[steer])]}
+    await converse(replace(options, hooks=hooks), prompt := director.plan(bash("true"), "done"))
+    assert {"0": text} in map(steering.heard, await store.load(KEY))
+    assert text in str(director.requests[prompt][-1]["messages"])
+
+
+async def test_every_built_in_tool_can_be_gated_by_name(options):
+    every = replace(options, tools={"type": "preset", "preset": "claude_code"})
+    messages = [each async for each in query(prompt="hello", options=every)]
+    [tools] = (each.data["tools"] for each in messages if getattr(each, "subtype", "") == "init")
+    assert {"Bash", "WebFetch"} <= {*tools} <= BUILT_IN
+
+
+async def test_on_bedrock_the_cli_starts_without_a_request_to_aws(options):
+    """No prompt is sent, because a model's endpoint cannot be moved without moving both."""
+
+    def aws(request):
+        asked.append(request.target)
+        return Response(200, b'{"inferenceProfileSummaries": []}')
+
+    with serving(aws) as url:
+        env = {**options.env, **Models().for_cli("bedrock"), "CLAUDE_CODE_USE_BEDROCK": "1"}
+        env |= {
+            "AWS_REGION": "us-east-1",
+            "AWS_ENDPOINT_URL": url,
+            "HTTPS_PROXY": "",
+            "HTTP_PROXY": "",
+        }
+        options = replace(options, model="sonnet", env=env)
+        listing = ["/inference-profiles?type=SYSTEM_DEFINED"]
+        for added, expected in (({}, listing), (profiles.environment(options), [])):
+            asked = []
+            async with ClaudeSDKClient(replace(options, env=env | added)):
+                assert asked == expected
+    assert profiles.environment(replace(options, model="arn:aws:bedrock:::profile/mine")) == {}

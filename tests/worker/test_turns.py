@@ -8,6 +8,7 @@ import pytest
 from baton.local.model import Reply
 from tests.kit.director import REPLY_USD, bash, call, delegate, echo, results
 from tests.kit.rig import PATIENCE, alive, eventually, lines, said
+from tests.worker.conftest import told
 
 
 def test_turns_posted_together_run_in_order_once_each(rig, session, tmp_path):
@@ -71,6 +72,7 @@ def test_equal_turns_cost_the_same_in_a_session_and_in_its_fork(rig, session):
 def test_a_subagents_tokens_count_towards_its_turn(rig, session):
     turn = rig.complete(session, delegate(rig.plan("helped")), "done")
     assert (turn.usage.input_tokens, turn.cost_usd) == (3000, pytest.approx(3 * REPLY_USD))
+    assert told(session, "tool_result", "cost_usd") == [pytest.approx(2 * REPLY_USD)]
 
 
 def test_a_tool_result_may_hold_a_5_mb_image(rig, session):

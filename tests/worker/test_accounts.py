@@ -1,0 +1,137 @@
+"""What a transcript says was spent, refused or left open, and what then becomes of the turn."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from lambdas.runtime.settings import Limits
+from lambdas.turns.layout import new_ledger
+from lambdas.turns.line import Line
+from lambdas.turns.models import Event, Turn, Usage, epoch
+from lambdas.worker import recovery
+from lambdas.worker.narration import Story
+from lambdas.worker.outcome import Outcome, Stop, given_up, settle
+from lambdas.worker.refusals import withholding
+from lambdas.worker.spend import Meter
+from tests.kit.director import REPLY_USD
+
+TURN = Turn(turn_id="1-a", status="running", created_at="", events_after=0, correlation_id="c")
+IMAGE = {"type": "image", "source": {}}
+
+
+def reply(name, *content):
+    usage = {"input_tokens": 1000, "output_tokens": 100}
+    content = list(content) or [{"type": "text", "text": name}]
+    message = {"id": name, "model": "claude-sonnet-5-6", "usage": usage, "content": content}
+    return {"type": "assistant", "message": message}
+
+
+def calling(name):
+    return reply(name, {"type": "tool_use", "id": name, "name": "Agent", "input": {}})
+
+
+def user(*content):
+    texts = [{"type": "text", "text": it} if isinstance(it, str) else it for it in content]
+    return {"type": "user", "message": {"content": texts}}
+
+
+def answering(name, *content):
+    return user({"type": "tool_result", "tool_use_id": name, "content": list(content)})
+
+
+def error(status=400, kind="unknown"):
+    return {"type": "assistant", "apiErrorStatus": status, "error": kind}
+
+
+def reported(replies):
+    tokens = {"inputTokens": 1000 * replies, "outputTokens": 100 * replies}
+    cache = {"cacheReadInputTokens": 0, "cacheCreationInputTokens": 0}
+    return SimpleNamespace(total_cost_usd=replies * REPLY_USD, model_usage={"m": tokens | cache})
+
+
+def test_every_reply_counts_once_through_a_compaction_and_a_crash():
+    first = Meter(TURN, [])
+    first.add([reply("a"), reply("a"), reply("b")])
+    first.correct(reported(3))  # the third was a compaction
+    turn = TURN.but(**first.facts)
+    assert Meter(turn, map(reply, "ab")).total == first.total
+    last = Meter(turn, map(reply, "abc"))  # an invocation stored "c" and crashed
+    last.add([reply("d")])
+    last.correct(reported(1))
+    assert last.total.usd == pytest.approx(5 * REPLY_USD)
+    assert last.total.usage == Usage(input_tokens=5000, output_tokens=500)
+
+
+def test_what_release_1_recorded_for_a_turn_is_neither_lost_nor_doubled():
+    meter = Meter(TURN.but(cost_usd=3 * REPLY_USD), map(reply, "ab"))
+    meter.add([reply("c")])
+    assert meter.total.usd == pytest.approx(4 * REPLY_USD)
+
+
+def test_a_turn_owns_its_subagents_and_theirs_but_not_an_earlier_turns():
+    def subagent(call_id, *entries):
+        return [{"type": "agent_metadata", "toolUseId": call_id}, *entries]
+
+    subagents = {
+        "inner": subagent("nested", reply("grandchild")),
+        "old": subagent("earlier", reply("stranger")),
+        "outer": subagent("first", calling("nested")),
+    }
+    found = recovery.delegated([calling("first")], subagents)
+    assert [it["message"]["id"] for it in found if "message" in it] == ["nested", "grandchild"]
+
+
+@pytest.mark.parametrize(
+    ("history", "kept", "withheld"),
+    [
+        ([user("old"), reply("a"), user("new", IMAGE), error()], ["old", "new"], 1),
+        ([user("old", IMAGE), reply("a"), user("new"), error(413)], ["old", "'image'"], 1),
+        ([user("old"), calling("a"), answering("a", IMAGE), error()], ["old", "'tool_result'"], 1),
+        ([user("old", IMAGE), reply("a"), user("x"), error(), user("y"), error()], ["old"], 3),
+        ([user("new", IMAGE), error(400, "billing_error"), error(403), error(500)], ["new"], 0),
+    ],
+)
+def test_only_what_a_refusal_points_to_is_withheld(history, kept, withheld):
+    before, resumed = str(history), str(withholding(history))
+    assert resumed.count("[Withheld") == withheld
+    assert all(each in resumed for each in kept)
+    assert str(history) == before
+
+
+def test_after_a_crash_each_call_gets_the_events_that_it_lacks():
+    def event(kind, call_id):
+        data = {"tool_use_id": call_id, "parent_tool_use_id": None}
+        return Event(id=1, type=kind, turn_id="t", created_at="", data=data)
+
+    told = [event("tool_call", "a"), event("tool_result", "a"), event("tool_call", "unstored")]
+    main = [calling("a"), answering("a"), calling("b"), answering("b", {"text": "did b"})]
+    story = Story(lambda: 0, told)
+    news = story.catch_up(main, main)
+    assert [(it.type, it.data["tool_use_id"], it.data.get("text", "")[:21]) for it in news] == [
+        ("tool_call", "b", ""),
+        ("tool_result", "unstored", "This call did not run"),
+        ("tool_result", "b", "did b"),
+    ]
+    assert story.catch_up(main, main) == []
+
+
+def test_throttling_backs_off_until_its_limit_and_progress_starts_it_afresh():
+    def settled(turn, outcome, now):
+        line = Line(new_ledger("w").but(unfinished=["1-a"]), {"1-a": turn}, now)
+        return settle(line, turn, given_up(outcome, turn, Limits(), now)).turns["1-a"]
+
+    throttled = Outcome(stop=Stop.THROTTLED, progressed=False)
+    turn, now, delays = TURN, 1000, []
+    while (later := settled(turn, throttled, now)).status == "running":
+        delays.append(epoch(later.delayed_until) - now)
+        turn, now = later, epoch(later.delayed_until)
+    assert (delays[0], max(delays), later.failed_attempts) == (2, pytest.approx(60), 0)
+    assert (later.error.code, 900 <= sum(delays) < 960) == ("model_error", True)
+    assert settled(turn, Outcome(stop=Stop.THROTTLED), now).throttled_since == now
+
+
+def test_invocations_that_get_nowhere_use_up_the_attempts():
+    nowhere = Outcome(stop=Stop.OUT_OF_TIME, progressed=False)
+    assert given_up(nowhere, TURN.but(failed_attempts=1), Limits(), 0) == nowhere
+    last = given_up(nowhere, TURN.but(failed_attempts=2), Limits(), 0)
+    assert last.failure.code == "model_timeout"
