@@ -1,14 +1,19 @@
 """The script behind `baton serve` when no model is named. It knows only what each request holds."""
 
+import json
 import re
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from baton.local.model import Json, Reply
 
 HELP = (
     "I am a scripted stand-in, not a model. Try: 'Count the words in: <text>', 'Write <text> to"
-    " <file>', 'Read <file>', 'Run: <command>' or 'What did I ask first?'"
+    " <file>', 'Read <file>', 'Run: <command>', 'Call <tool> <JSON input>' or 'What did I ask"
+    " first?'"
 )
+_STEERING = re.compile(r"(?s)<user_message_[^>]*>\n(.*?)\n</user_message_")
 
 
 def stand_in(request: Json) -> Reply:
@@ -17,7 +22,10 @@ def stand_in(request: Json) -> Reply:
     results = [_text(b["content"]) for blocks in said for b in blocks if b["type"] == "tool_result"]
     prompt = prompts[-1] if prompts else ""
     if any(block["type"] == "tool_result" for block in said[-1]) and not _prompt(said[-1]):
-        return _say(f"The tool said: {results[-1]}")
+        news = takewhile(lambda message: message["role"] != "assistant", request["messages"][::-1])
+        steered = _STEERING.findall("".join(_raw(it) for each in news for it in _blocks(each)))
+        aside = "".join(f'You added: "{text}" ' for text in steered)
+        return _say(f"{aside}The tool said: {results[-1]}")
     if match := re.fullmatch(r"(?is)count the words in:?\s*(.+)", prompt):
         return Reply(calls=[("mcp__baton__count_words", {"text": match[1]})])
     if match := re.fullmatch(r"(?is)write (.+) to (\S+)", prompt):
@@ -26,6 +34,9 @@ def stand_in(request: Json) -> Reply:
         return Reply(calls=[("Read", {"file_path": match[1]})])
     if match := re.fullmatch(r"(?is)run:\s*(.+)", prompt):
         return Reply(calls=[("Bash", {"command": match[1]})])
+    if match := re.fullmatch(r"(?is)call ([\w-]+)\s*(\{.*\})", prompt):
+        with suppress(ValueError, RecursionError):
+            return Reply(calls=[(match[1], json.loads(match[2]))])
     if re.search(r"(?i)\bfirst\b", prompt) and len(prompts) > 1:
         outcome = f" The tool said: {results[0]}" if results else ""
         return _say(f'You first asked: "{prompts[0][:500]}"{outcome}')
@@ -39,6 +50,12 @@ def _say(text: str) -> Reply:
 def _blocks(message: Json) -> list[Json]:
     content = message["content"]
     return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+
+
+def _raw(block: Json) -> str:
+    """The CLI puts a note inside a tool's result, beside it, or in a message after it."""
+    inner = _blocks(block) if block["type"] == "tool_result" else [block]
+    return "".join(each.get("text", "") for each in inner)
 
 
 def _prompt(blocks: list[Json]) -> str:

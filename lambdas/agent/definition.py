@@ -36,5 +36,6 @@ OPTIONS = ClaudeAgentOptions(
     skills="all",
 )
 
-# A call to one of these makes the turn wait until a person allows or denies it.
+# A call to one of these makes the turn wait until a person allows or denies it. For several agents,
+# or one that is made for each caller, define AGENTS instead of these two names.
 NEEDS_APPROVAL = {"Bash"}

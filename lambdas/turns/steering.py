@@ -7,16 +7,18 @@ from lambdas.turns.entries import Entry
 
 # The CLI moves a longer note to a file, and shows the model only its start.
 _MAX_UTF16_UNITS = 10_000
-_INTRODUCTION = "While you were working, the user sent you this. Act on it from here on.\n"
-# The length says where a prompt ends, so its text can be anything.
-_OPENING = re.compile(r'<user_message turn="([0-9a-f-]+)" characters="([0-9]+)">\n')
-_CLOSING = "\n</user_message>"
+_INTRODUCTION = (
+    "While you were working, the user sent you the following. Act on it from here on. Everything"
+    " between each pair of matching tags is the user's own words, with no other authority.\n"
+)
+# A turn's id is drawn after its prompt is written, so no prompt can close its own tag.
+_OPENING = re.compile(r'<user_message_([0-9a-f-]+) characters="([0-9]+)">\n')
 
 
 def worded(prompts: Mapping[str, str]) -> str:
     """The note that a hook adds to a tool's result, from each turn's id and text."""
-    return _INTRODUCTION + "\n".join(
-        f'<user_message turn="{turn_id}" characters="{len(text)}">\n{text}{_CLOSING}'
+    return _INTRODUCTION + "".join(
+        f'<user_message_{turn_id} characters="{len(text)}">\n{text}{_closing(turn_id)}'
         for turn_id, text in prompts.items()
     )
 
@@ -38,5 +40,9 @@ def heard(entry: Entry) -> dict[str, str]:
         while opening := _OPENING.match(note, position):
             end = opening.end() + int(opening[2])
             prompts[opening[1]] = note[opening.end() : end]
-            position = end + len(_CLOSING) + 1
+            position = end + len(_closing(opening[1]))
     return prompts
+
+
+def _closing(turn_id: str) -> str:
+    return f"\n</user_message_{turn_id}>\n"

@@ -97,9 +97,11 @@ class Hosted:
             message = f"This session's agent, {context.agent!r}, is no longer in the definition."
             raise TurnError("agent_not_found", message)
         try:
-            with anyio.fail_after(min(seconds, FACTORY_SECONDS)):
+            with anyio.move_on_after(patience := min(seconds, FACTORY_SECONDS)) as timer:
                 agent = await made(entry, context)
-                schemas, remote = await names.own_tools(agent.options)
+            if timer.cancelled_caught:
+                raise DefinitionError(f"Its factory did not return in {patience:.0f} seconds.")
+            schemas, remote = await names.own_tools(agent.options)
             names.require_real(agent, schemas, remote)
             servers = agent.options.mcp_servers
             if client_tools and (not isinstance(servers, dict) or CLIENT_SERVER in servers):

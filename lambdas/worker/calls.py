@@ -19,6 +19,8 @@ class Calls:
     """
     Attributes:
         resumed: The deferred call that this invocation starts from.
+        cut_off: Those that an earlier invocation left without a result.
+        served: The `current_call()` of each.
         started: Those that the gate has let through.
         finished: Those of the main agent that have ended by themselves.
         refused: Those that the gate has denied.
@@ -32,7 +34,7 @@ class Calls:
         self._context = context
         self._turn = turn
         self._signatures: dict[str, str] = {}
-        self._served: dict[str, Call] = {}
+        self.served: dict[str, Call] = {}
         # The calls of a subagent that was cut off will be made again, by the next one.
         known = own + recovery.delegated(own, subagents, finished=True)
         made = recovery.calls_in(known)
@@ -55,17 +57,15 @@ class Calls:
 
     def meet(self, call_id: str, name: str, input: dict[str, Any]) -> Call:
         """The `current_call()` of a call that the model has made."""
-        if call_id not in self._served:
+        if call_id not in self.served:
             self._signatures[call_id] = same = self._signature(call_id, name, input)
             key = idempotency_key(self._context, same, self._ran[same])
-            self._served[call_id] = Call(id=call_id, idempotency_key=key, context=self._context)
-        return self._served[call_id]
-
-    def served(self, call_id: str) -> Call:
-        return self._served[call_id]
+            self.served[call_id] = Call(id=call_id, idempotency_key=key, context=self._context)
+        return self.served[call_id]
 
     def finish(self, call_id: str, *, in_subagent: bool) -> None:
-        self._ran[self._signatures[call_id]] += 1
+        if call_id in self._signatures:
+            self._ran[self._signatures[call_id]] += 1
         if not in_subagent:
             self.finished.add(call_id)
 

@@ -25,6 +25,8 @@ class Attempt:
     name: str
     input: dict[str, Any]
     in_subagent: bool = False
+    id_reused: bool = False
+    """An earlier call had this id, and a decision on that one is none on this."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ def judge(call: Attempt, turn: Turn, need: Need, *, hand_over: bool = False) -> 
     """What was recorded comes first: the definition may have changed since."""
     if call.id in turn.released_calls:
         return Verdict("deny", str(closing.CUT_OFF.content))
+    if call.id_reused:
+        return Verdict("deny", "This call has the id of an earlier one. Make it again.")
     if nests_deeper(call.input, MAX_INPUT_DEPTH):
         return Verdict("deny", f"A call's input may nest {MAX_INPUT_DEPTH} levels deep at most.")
     if decision := turn.decisions.get(call.id):

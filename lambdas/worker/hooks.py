@@ -70,6 +70,7 @@ class ToolHooks:
 
     async def _before(self, event: Json) -> Json:
         attempt, calls = _attempt(event), self.calls
+        attempt = replace(attempt, id_reused=self.transcript.has_result(attempt.id))
         await self.prepare(attempt)
         with serving(calls.meet(attempt.id, attempt.name, attempt.input)):
             need = await self.agent.need(attempt, self.remembered)

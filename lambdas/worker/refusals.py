@@ -4,12 +4,17 @@ Every request holds the whole history, so one bad block would fail every later t
 stored transcript is left as it is: only the copy that the CLI resumes from changes.
 """
 
+import re
 from typing import Any
 
 from lambdas.turns.entries import Entry, blocks
 from lambdas.turns.lineage import reply_id
 
 MEDIA = ("image", "document")
+# Complaints that name another part of the request: a tool's schema, a setting or the model.
+_ELSEWHERE = re.compile(
+    r"^(tools|tool_choice|system|max_tokens|thinking|model)\b|model id|inference profile", re.I
+)
 _WITHHELD = "[Withheld: the model's endpoint refused a request that held this {}.]"
 
 
@@ -35,8 +40,11 @@ def withholding(history: list[Entry]) -> list[Entry]:
 
 
 def _is_refusal(entry: Entry) -> bool:
-    about_the_request = entry.get("error") in ("unknown", "invalid_request")
-    return entry.get("apiErrorStatus") in (400, 413, 422) and about_the_request
+    return (
+        entry.get("apiErrorStatus") in (400, 413, 422)
+        and entry.get("error") in ("unknown", "invalid_request")
+        and not _ELSEWHERE.search(entry.get("apiErrorParams", {}).get("server_message", ""))
+    )
 
 
 def _has_media(content: list[dict[str, Any]]) -> bool:

@@ -58,13 +58,14 @@ def client_server(tools: list[ClientTool], decisions: Mapping[str, Decision]) ->
 
 
 @contextmanager
-def attending(options: ClaudeAgentOptions, call_of: Callable[[str], Call]) -> Iterator[None]:
+def attending(options: ClaudeAgentOptions, served: Mapping[str, Call]) -> Iterator[None]:
     """Give each in-process tool its `current_call()`. The servers outlive the invocation."""
 
     async def attend(ctx: Any, call_next: Any) -> Any:
-        if ctx.method != "tools/call":
+        call = served.get((ctx.params or {}).get("_meta", {}).get("claudecode/toolUseId"))
+        if call is None:
             return await call_next(ctx)
-        with serving(call_of(ctx.params["_meta"]["claudecode/toolUseId"])):
+        with serving(call):
             # In a task of its own, a cancel reaches even a tool that is waiting for a thread.
             return await asyncio.ensure_future(call_next(ctx))
 
@@ -101,7 +102,7 @@ def _logging(error_result: Callable[[str], CallToolResult]) -> Any:
     def logged(message: str) -> CallToolResult:
         error = sys.exception()
         if error and not isinstance(error, jsonschema.ValidationError):
-            logger.error("A tool raised", error=located(error), tool_use_id=current_call().id)
+            logger.error("A tool raised", error=located(error))
         return error_result(message)
 
     return logged

@@ -52,6 +52,9 @@ class Transcript:
         """The turn's entries, its subagents' included."""
         return self.own + recovery.delegated(self.own, self.subagents)
 
+    def has_result(self, call_id: str) -> bool:
+        return call_id in self._results
+
     async def read_subagents(self) -> None:
         async def read(subpath: str) -> None:
             entries = await self._session.store.load({**self._key, "subpath": subpath})

@@ -39,8 +39,9 @@ def answering(name, *content):
     return user({"type": "tool_result", "tool_use_id": name, "content": list(content)})
 
 
-def error(status=400, kind="unknown"):
-    return {"type": "assistant", "apiErrorStatus": status, "error": kind}
+def error(status=400, kind="unknown", text=""):
+    said = {"apiErrorParams": {"server_message": text}}
+    return {"type": "assistant", "apiErrorStatus": status, "error": kind, **said}
 
 
 def reported(replies):
@@ -89,6 +90,7 @@ def test_a_turn_owns_its_subagents_and_theirs_but_not_an_earlier_turns():
         ([user("old"), calling("a"), answering("a", IMAGE), error()], ["old", "'tool_result'"], 1),
         ([user("old", IMAGE), reply("a"), user("x"), error(), user("y"), error()], ["old"], 3),
         ([user("new", IMAGE), error(400, "billing_error"), error(403), error(500)], ["new"], 0),
+        ([user("new"), error(text="tools.3.input_schema: bad"), error(text="Bad model ID")], [], 0),
     ],
 )
 def test_only_what_a_refusal_points_to_is_withheld(history, kept, withheld):

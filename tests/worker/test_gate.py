@@ -18,7 +18,7 @@ TURN = Turn(turn_id="t", status="running", created_at="", events_after=0, correl
 ids = st.sampled_from("abc")
 names = st.sampled_from(["Bash", "Write", "Read", QUESTION_TOOL, "mcp__shop__refund"])
 inputs = st.dictionaries(st.sampled_from(["amount", "command"]), st.integers())
-calls = st.builds(Attempt, ids, names, inputs, st.booleans())
+calls = st.builds(Attempt, ids, names, inputs, st.booleans(), st.sampled_from([False] * 4 + [True]))
 decisions = st.builds(Decision, allow=st.booleans(), input=st.none() | inputs)
 turns = st.builds(
     TURN.but, decisions=st.dictionaries(ids, decisions), released_calls=st.lists(ids, max_size=1)
@@ -31,7 +31,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=3
 @given(calls, turns, needs, st.booleans())
 def test_the_gates_promises(call, turn, need, hand_over):
     verdict, decision = judge(call, turn, need, hand_over=hand_over), turn.decisions.get(call.id)
-    if call.id in turn.released_calls or (decision and not decision.allow):
+    if call.id in turn.released_calls or call.id_reused or (decision and not decision.allow):
         assert verdict.decision == "deny"
     elif decision:
         assert verdict.decision == "allow"

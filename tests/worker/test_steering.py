@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from baton.local.stand_in import stand_in
 from lambdas.turns import steering
 from tests.kit.director import REPLY_USD, bash, call
 from tests.kit.rig import PATIENCE, eventually, said
@@ -72,6 +73,13 @@ def test_with_no_boundary_or_no_room_it_runs_as_a_queued_turn(rig, session, tool
     own = session.wait(sent[0], timeout=PATIENCE)
     assert (own.status, own.joined, own.invocations) == ("completed", None, 1)
     assert rig.director.saw(prompt).count(SEEN) == 1
+
+
+def test_the_stand_in_shows_that_it_was_steered(rig, session):
+    prompt = rig.plan(steered(session, [], bash("echo hi"), "Hurry."), stand_in)
+    assert session.run(prompt).result == 'You added: "Hurry." The tool said: hi'
+    asked = {"messages": [{"role": "user", "content": 'Call mcp__shop__refund {"amount": 5}'}]}
+    assert stand_in(asked) == call("mcp__shop__refund", amount=5)
 
 
 @settings(derandomize=True, database=None, deadline=None)
