@@ -39,8 +39,9 @@ if TYPE_CHECKING:
 
 # A write in the background gives up this soon: its batch is safe in the queue.
 _BACKGROUND_RETRY_SECONDS = 0.25
-# The CLI hands over its entries every 0.1 s. Unless someone flushes, neighbours go out together.
-_LINGER_SECONDS = 0.25
+# Unless someone flushes, a batch waits this long for company. What was said goes almost at once,
+# since a crash would lose it. The CLI's bookkeeping can wait for the next message.
+_MESSAGE_SECONDS, _BOOKKEEPING_SECONDS = 0.03, 1
 # About what still compresses into an inline chunk.
 _JOINED_BYTES = 192 * 1024
 
@@ -58,6 +59,7 @@ class LeasedStore:
         self._queue: deque[tuple[Transcript, Batch]] = deque()
         self._tried: Batch | None = None
         self._sending = threading.Lock()
+        self._timing = threading.Lock()
         self._timer: threading.Timer | None = None
         self._failure: SessionStoreError | None = None
         # What was read on opening answers the SDK's first reads, until something is written.
@@ -78,9 +80,7 @@ class LeasedStore:
         self._opened = None
         self.has_messages |= transcript.subpath is None and _has_messages(kept)
         self.on_append(transcript.subpath, kept)
-        if self._timer is None:
-            self._timer = timer = threading.Timer(_LINGER_SECONDS, self._send, [self._hasty])
-            timer.start()
+        self._send_within(_MESSAGE_SECONDS if _has_messages(kept) else _BOOKKEEPING_SECONDS)
 
     async def flush(self) -> None:
         """Store everything that is queued, or raise."""
@@ -120,12 +120,22 @@ class LeasedStore:
         self._opened = None
         await run_sync(self._store.transcripts.delete, transcript, self._fence)
 
+    def _send_within(self, seconds: float) -> None:
+        with self._timing:
+            if self._timer and self._timer.interval <= seconds:
+                return
+            if self._timer:
+                self._timer.cancel()
+            self._timer = threading.Timer(seconds, self._send, [self._hasty])
+            self._timer.start()
+
     def _send(self, transcripts: Transcripts) -> None:
         """Runs in a thread, and is the only code that takes from the queue."""
         with self._sending:
-            timer, self._timer = self._timer, None
-            if timer:
-                timer.cancel()
+            with self._timing:
+                if self._timer:
+                    self._timer.cancel()
+                self._timer = None
             while self._queue and not isinstance(self._failure, LeaseLostError | InvalidInputError):
                 try:
                     transcripts.append(*self._next(), self._fence)

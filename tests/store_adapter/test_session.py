@@ -183,10 +183,10 @@ async def test_appends_that_queue_together_are_one_request(world):
     async with world.host().open_session(ID) as session:
         world.faults.calls.clear()
         for n in range(5):
-            await session.store.append(KEY, [entry(n=n)])
+            await session.store.append(KEY, [{"type": "mode", "n": n}])
         await session.flush()
         assert world.faults.calls == ["TransactWriteItems"]
-    assert await world.host().load(KEY) == [entry(n=n) for n in range(5)]
+    assert await world.host().load(KEY) == [{"type": "mode", "n": n} for n in range(5)]
 
 
 async def test_a_warm_store_reads_only_the_history_that_it_lacks(world):
