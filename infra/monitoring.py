@@ -67,7 +67,6 @@ class Monitoring(Construct):
                 "JanitorFailures", functions["janitor"].metric_errors(), "The janitor failed."
             ),
             self._alarm("ApiErrors", api_errors, "The API is answering with 5xx.", threshold=5),
-            self._alarm("Throttles", _throttles(functions), "Lambda refused to run a function."),
             self._alarm(
                 "NotifierFailures",
                 functions["notifier"].metric_errors(),
@@ -78,6 +77,14 @@ class Monitoring(Construct):
                 functions["scheduler"].metric_errors(),
                 "A schedule's turn is being held up.",
             ),
+        ]
+        alarms += [
+            self._alarm(
+                f"{name.title()}Throttles",
+                each.metric_throttles(),
+                f"Lambda refused to run the {name}.",
+            )
+            for name, each in functions.items()
         ]
         if undelivered:
             waiting = undelivered.metric_approximate_number_of_messages_visible()
@@ -103,7 +110,7 @@ class Monitoring(Construct):
             ],
         }
         dashboard = cloudwatch.Dashboard(self, "Dashboard")
-        dashboard.add_widgets(cloudwatch.AlarmStatusWidget(alarms=alarms, width=24, height=2))
+        dashboard.add_widgets(cloudwatch.AlarmStatusWidget(alarms=alarms, width=24, height=3))
         dashboard.add_widgets(
             *(
                 cloudwatch.GraphWidget(title=title, left=lines, width=8)
@@ -121,11 +128,7 @@ class Monitoring(Construct):
         )
 
     def _alarm(
-        self,
-        name: str,
-        metric: cloudwatch.Metric | cloudwatch.MathExpression,
-        description: str,
-        threshold: float = 1,
+        self, name: str, metric: cloudwatch.Metric, description: str, threshold: float = 1
     ) -> cloudwatch.Alarm:
         alarm = metric.create_alarm(
             self,
@@ -137,11 +140,3 @@ class Monitoring(Construct):
         )
         alarm.add_alarm_action(actions.SnsAction(self.topic))
         return alarm
-
-
-def _throttles(functions: dict[str, lambda_.Function]) -> cloudwatch.MathExpression:
-    return cloudwatch.MathExpression(
-        expression=" + ".join(f"FILL({name}, 0)" for name in functions),
-        using_metrics={name: each.metric_throttles() for name, each in functions.items()},
-        label="Throttles",
-    )

@@ -11,6 +11,9 @@ NAMES = {
     "StorageBucket": "bucket",
     "QueuesTurns": "turns.fifo",
     "QueuesTimers": "timers",
+    "NotifierWebhooks": "webhooks",
+    "TimetableSlots": "slots",
+    "TimetableRole": "scheduler",
     "WorkerFunction": "worker",
     "TenantRole": "tenant",
 }
@@ -76,6 +79,10 @@ def allows(granted, need, tenant=None):
     )
 
 
+def arn(service, resource):
+    return f"arn:Partition:{service}:Region:AccountId:{resource}"
+
+
 def needs(service, operation, params):
     """What IAM is asked when a call is made."""
     action = f"{service}:{operation}"
@@ -97,6 +104,10 @@ def needs(service, operation, params):
         case "s3", "CopyObject":
             source = {"Key": params["CopySource"].partition("/")[2]}
             return needs("s3", "GetObject", source) + needs("s3", "PutObject", params)
+        case "s3", "HeadObject":
+            return needs("s3", "GetObject", params)
+        case "s3", "HeadBucket":
+            return [Need("s3:ListBucket", "bucket")]
         case "s3", _:
             return [Need(action, f"bucket/{params['Key']}")]
         case "sqs", _:
@@ -108,6 +119,24 @@ def needs(service, operation, params):
             role = params["RoleArn"].rpartition("/")[2]
             return [Need(action, role, tags), Need("sts:TagSession", role, tags)]
         case "secretsmanager", _:
-            secret = f"secretsmanager:Region:AccountId:secret:{params['SecretId']}-AbCdEf"
-            return [Need(action, f"arn:Partition:{secret}")]
+            return [Need(action, arn(service, f"secret:{params['SecretId']}-AbCdEf"))]
+        case "ssm", _:
+            name = params.get("Name") or params["Path"]
+            return [Need(action, arn(service, f"parameter/baton/bucket/{name.split('/', 3)[3]}"))]
+        case "events", "PutEvents":
+            return [
+                Need(
+                    action,
+                    arn(service, f"event-bus/{entry.get('EventBusName', 'default')}"),
+                    {"events:source": entry["Source"]},
+                )
+                for entry in params["Entries"]
+            ]
+        case "scheduler", _:
+            entry = Need(
+                action, arn(service, f"schedule/Baton-dev-Data-schedules/{params['Name']}")
+            )
+            passed = {"iam:PassedToService": "scheduler.amazonaws.com"}
+            roles = [params["Target"]["RoleArn"].rpartition("/")[2]] if "Target" in params else []
+            return [entry, *(Need("iam:PassRole", role, passed) for role in roles)]
     raise AssertionError(f"Teach this function about {action}.")

@@ -6,14 +6,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import httpx
 import pytest
 import zstandard
 from uv import find_uv_bin
 
+from baton.local.emulator import free_port
 from baton.local.model import scripted_model
 from baton.local.serving import Response, serving
 from baton.local.stack import STORAGE
@@ -21,7 +23,7 @@ from infra.bundling import BundleError, adapter_alone, bundle, size_of
 from tests.kit.director import bash, echo
 from tests.kit.isolation import ROOT
 from tests.kit.machine import NATIVE
-from tests.kit.rig import PATIENCE
+from tests.kit.rig import PATIENCE, eventually
 
 ARM64 = replace(NATIVE, architecture="arm64")
 ELF_AARCH64 = b"\xb7\x00"
@@ -56,6 +58,32 @@ def test_the_constructs_janitor_needs_nothing_but_boto3():
     loaded = subprocess.check_output(command, cwd=adapter_alone(), text=True).split()
     assert "boto3" in loaded
     assert not {"anyio", "claude_agent_sdk", "pydantic"} & set(loaded)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the bundle holds Linux binaries")
+def test_every_other_function_starts_from_the_api_bundle_alone(tmp_path):
+    """With no site-packages, and the stream function as Lambda Web Adapter starts it."""
+    (python := tmp_path / "python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S -B "$@"\n')
+    python.chmod(0o755)
+    task, port = bundle("api", NATIVE), free_port()
+    environment = {**os.environ, "PATH": f"{tmp_path}:{os.defpath}", "AWS_LWA_PORT": str(port)}
+    handlers = [f"lambdas.{path.parent.name}.handler" for path in task.glob("lambdas/*/handler.py")]
+    assert len(handlers) == 5
+    subprocess.run([python, "-c", f"import {', '.join(handlers)}"], cwd=task, check=True)
+
+    def reply():
+        assert server.poll() is None
+        with suppress(httpx.ConnectError):
+            return httpx.get(f"http://127.0.0.1:{port}/v1/nowhere?access_token=secret")
+
+    script = task / "lambdas/stream/run.sh"
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([script], cwd=task, env=environment, **output) as server:
+        try:
+            assert eventually(reply).json()["code"] == "route_not_found"
+        finally:
+            server.terminate()
+        assert "secret" not in server.communicate()[0]
 
 
 @contextmanager

@@ -1,71 +1,70 @@
 """Emulators ignore IAM, so each call that the functions make is checked against the template."""
 
-import os
-import uuid
+import json
+import re
 from dataclasses import replace
 
 import pytest
 
-from baton import Client
-from tests.infra.iam import Need, allows, listed, needs, statements
-from tests.kit.director import bash, delegate
-from tests.kit.rig import PATIENCE, eventually, rigged
-from tests.kit.world import noise
+from lambdas.api import openapi
+from tests.infra import everything
+from tests.infra.iam import Need, allows, arn, listed, needs, statements
+from tests.kit.receiver import receiving
+from tests.kit.rig import Rig, rigged
 
 ROLES = {
     "api": "ApiRole",
+    "stream": "ApiStreamRole",
     "dispatcher": "DispatcherRole",
     "worker": "WorkerRole",
     "janitor": "JanitorRole",
+    "notifier": "NotifierRole",
+    "scheduler": "SchedulerRole",
     "tenant": "DispatcherTenantRole",
 }
 
 
-def use_everything(rig):
-    client = Client(rig.stack.url, tenant="auth0|abc")
-    session = client.create_session()
-    session.put_file("large", os.urandom(5_000_000))
-    session.put_file("doomed", b"x")
-    plan = rig.plan(delegate(rig.plan()), bash("cp large copy; rm doomed"), "done")
-    rig.trap("worker", "kill", "c/main/")
-    waiting = session.run(f"{plan} {noise(100_000)}", timeout=PATIENCE)
-    eventually(lambda: rig.sent_timers(session.id))
-    assert session.wait(session.allow(waiting), timeout=PATIENCE).status == "completed"
-    session.cancel(waiting)
-    session.rename("Title")
-    session.get_file("copy")
-    session.delete_file("copy")
-    for listing in (session.messages, session.subagents, session.files, client.sessions):
-        assert list(listing())
-    entries, imported = list(session.transcript()), str(uuid.uuid4())
-    client.import_session(imported, entries[:-4])
-    client.import_session(imported, entries)
-    session.fork().delete()
-    rig.stack.functions["janitor"].invoke({})
-    session.delete()
-    eventually(lambda: not rig.items(session.id))
+@pytest.fixture(scope="module")
+def used():
+    """The calls that the functions made, and the requests that made them."""
+    requests, adjust = [], Rig.adjust
+
+    def noting(rig, invocation):
+        if invocation.function in ("api", "stream"):
+            requests.append(f"{invocation.event['httpMethod']} {invocation.event['path']}")
+        return adjust(rig, invocation)
+
+    with pytest.MonkeyPatch.context() as patch, receiving() as receiver:
+        patch.setattr(Rig, "adjust", noting)
+        with rigged(
+            agent_module="tests.infra.agent",
+            environment={"BATON_ANTHROPIC_SECRET": "baton/key"},
+            webhook_url=receiver.url,
+        ) as rig:
+            secrets = rig.stack.emulator.client("secretsmanager")
+            secrets.create_secret(Name="baton/key", SecretString="a-key")
+            everything.use(rig, receiver)
+            return rig.calls(), requests
 
 
 @pytest.fixture(scope="module")
-def asked():
+def asked(used):
     """Each thing that IAM would have been asked: the role, its tenant tag, and the need."""
-    with rigged(environment={"BATON_ANTHROPIC_SECRET": "baton/key"}) as rig:
-        secrets = rig.stack.emulator.client("secretsmanager")
-        secrets.create_secret(Name="baton/key", SecretString="a-key")
-        use_everything(rig)
-        calls = rig.calls()
+    calls, _ = used
     tags = {call["issued"]: call["tags"][0]["Value"] for call in calls if "issued" in call}
-    return [
+    found = (
         ("tenant" if call["key"] in tags else call["function"], tags.get(call["key"]), need)
         for call in calls
         if "key" in call
         for need in needs(call["service"], call["operation"], call["params"])
-    ]
+    )
+    return list({str(each): each for each in found}.values())
 
 
 @pytest.fixture(scope="module")
 def stacks(synthesize):
-    return synthesize(model_provider="anthropic", anthropic_secret="baton/key")
+    webhook = {"webhook_url": "https://app.example.com/hooks", "webhook_secret": "baton/webhook"}
+    return synthesize(model_provider="anthropic", anthropic_secret="baton/key", **webhook)
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +74,14 @@ def policies(stacks):
 
 def refused(policies, asked):
     return [(role, need) for role, tag, need in asked if not allows(policies[role], need, tag)]
+
+
+def test_every_route_was_used(used):
+    _, requests = used
+    paths = json.loads(openapi.document())["paths"]
+    routes = [f"{verb.upper()} {path}" for path, verbs in paths.items() for verb in verbs]
+    patterns = {route: re.sub(r"\{\w+\}", "[^/]+", route) for route in routes}
+    assert [r for r, it in patterns.items() if not any(re.fullmatch(it, q) for q in requests)] == []
 
 
 def test_every_call_is_allowed(policies, asked):
@@ -93,10 +100,47 @@ def test_the_check_fails_when_any_needed_grant_is_removed(policies, asked):
 
 
 def test_a_tenants_calls_are_refused_under_any_other_tag(policies, asked):
-    own = [(tag, need) for role, tag, need in asked if role == "tenant"]
+    own = [
+        (tag, need)
+        for role, tag, need in asked
+        if role == "tenant" and "/shared/" not in need.resource
+    ]
     for tag, need in own:
         assert not any(allows(policies["tenant"], need, it) for it in (tag[:-1], f"{tag}2", None))
     assert not allows(policies["tenant"], Need("dynamodb:Scan", "table"), own[0][0])
+
+
+def test_a_tenants_credentials_cannot_raise_a_budget_or_give_orders(policies):
+    def item(action, partition):
+        return Need(f"dynamodb:{action}", "table", {"dynamodb:LeadingKeys": [partition]})
+
+    writes = ("PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem")
+    parameters = [f"parameter/baton/bucket/{it}/key" for it in ("tenants/acme", "shared")]
+    beyond = [
+        *(item(action, "#budget/acme") for action in writes),
+        *(
+            item(action, partition)
+            for action in ("GetItem", "Query", *writes)
+            for partition in ("#erasures", "#schedules/acme", "#sweep", "#budget/acme2")
+        ),
+        *(Need("ssm:PutParameter", arn("ssm", each)) for each in parameters),
+        Need("events:PutEvents", arn("events", "event-bus/default"), {"events:source": "baton"}),
+    ]
+    assert allows(policies["tenant"], item("GetItem", "#budget/acme"), "acme")
+    assert [need for need in beyond if allows(policies["tenant"], need, "acme")] == []
+
+
+def test_the_notifier_reads_no_session_and_speaks_only_as_baton(policies):
+    session = {"dynamodb:LeadingKeys": ["acme/baton/session/0123456789abcdef/"]}
+    assert not allows(policies["notifier"], Need("dynamodb:Query", "table", session))
+    posing = Need("events:PutEvents", arn("events", "event-bus/default"), {"events:source": "x"})
+    assert not allows(policies["notifier"], posing)
+
+
+def test_scheduler_may_send_slots_and_do_nothing_else(stacks):
+    granted = statements(stacks, "TimetableRole")
+    assert [each["Action"] for each in granted] == ["sqs:SendMessage"]
+    assert allows(granted, Need("sqs:SendMessage", "slots"))
 
 
 def test_only_the_dispatcher_may_assume_the_tenant_role_and_only_with_a_tag(stacks, asked):

@@ -19,6 +19,7 @@ EXTRAS = {
     "alarm_email": "ops@example.com",
     "stage": "prod",
     "streaming": "false",
+    "webhook_url": "https://app.example.com/hooks",
 }
 COMBINATIONS = [
     *(a | b | c for a, b, c in itertools.product(({}, JWT), ({}, ANTHROPIC), ({}, CONTAINER))),
@@ -112,19 +113,20 @@ def test_each_timeout_outlasts_the_one_inside_it(default):
     assert worker["TenancyConfig"] == {"TenantIsolationMode": "PER_TENANT"}
 
 
-def test_every_alarm_reaches_the_topic_and_is_in_the_manual(default):
-    [topic], alarms = default.of_type("SNS::Topic"), default.of_type("CloudWatch::Alarm")
-    names = {re.sub(r"^Monitoring|[0-9A-F]{8}$", "", name) for name in alarms}
+def test_every_alarm_reaches_the_topic_and_is_in_the_manual(synthesize):
+    stacks = synthesize(**EXTRAS)
+    [topic], alarms = stacks.of_type("SNS::Topic"), stacks.of_type("CloudWatch::Alarm")
+    names = {re.sub(r"^Monitoring(\w+(?=Throttles))?|[0-9A-F]{8}$", "", name) for name in alarms}
     manual = (ROOT / "docs/operations.md").read_text()
     assert names == set(re.findall(r"^\| `([A-Z]\w+)` \|", manual, re.MULTILINE))
     assert all(each["Properties"]["AlarmActions"] == [{"Ref": topic}] for each in alarms.values())
 
 
 def test_an_alarm_watches_every_functions_throttles(default):
-    watched = default.properties("CloudWatch::Alarm", "MonitoringThrottles")["Metrics"]
-    metrics = [each["MetricStat"]["Metric"] for each in watched if "MetricStat" in each]
-    assert {each["MetricName"] for each in metrics} == {"Throttles"}
-    functions = {each["Dimensions"][0]["Value"]["Ref"] for each in metrics}
+    alarms = (each["Properties"] for each in default.of_type("CloudWatch::Alarm").values())
+    functions = {
+        it["Dimensions"][0]["Value"]["Ref"] for it in alarms if it["MetricName"] == "Throttles"
+    }
     assert functions == default.of_type("Lambda::Function").keys()
 
 
@@ -147,6 +149,34 @@ def test_a_function_is_updated_only_after_those_that_read_what_it_writes(default
     assert waits("Dispatcher", "Worker")
     assert waits("ApiFunction", "Dispatcher")
     assert waits("ApiStream", "Dispatcher")
+    assert waits("Scheduler", "Dispatcher")
+
+
+def test_a_notice_is_retried_for_as_long_as_the_stream_has_it_and_a_post_ten_times(synthesize):
+    stacks = synthesize(**EXTRAS)
+    stream = stacks.properties("Lambda::EventSourceMapping", "NotifierFunctionDynamoDB")
+    assert not {"MaximumRetryAttempts", "MaximumRecordAgeInSeconds"} & stream.keys()
+    posts = stacks.properties("Lambda::EventSourceMapping", "NotifierFunctionSqs")
+    assert posts["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+    queue = stacks.properties("SQS::Queue", "NotifierWebhooks")
+    assert queue["RedrivePolicy"]["maxReceiveCount"] == 10
+    timeout = stacks.properties("Lambda::Function", "Notifier")["Timeout"]
+    assert timeout <= queue["VisibilityTimeout"] < 30
+
+
+def test_nothing_but_the_daily_sweep_runs_while_the_stack_is_idle(synthesize):
+    stacks = synthesize(**EXTRAS)
+    assert stacks.properties("Events::Rule")["ScheduleExpression"] == "rate(1 day)"
+    assert not stacks.of_type("Scheduler::Schedule")
+
+
+def test_schedules_and_all_that_they_name_outlast_the_service_stack(default):
+    kinds = {each["Type"] for each in default.data["Resources"].values()}
+    assert {"AWS::Scheduler::ScheduleGroup", "AWS::SQS::Queue", "AWS::IAM::Role"} <= kinds
+    for name in ("BATON_SLOT_QUEUE_ARN", "BATON_SCHEDULE_ROLE_ARN"):
+        assert default.variables("ApiFunction")[name]["Fn::ImportValue"].startswith(
+            "Baton-dev-Data"
+        )
 
 
 def test_the_caller_policy_serves_the_command_and_cannot_block_a_destroy(default):
@@ -209,6 +239,8 @@ def test_the_store_construct_stands_alone_in_another_app(new_app):
         ({"max-attempts": 1}, "Did you mean max_attempts?"),
         ({"auht": "jwt"}, "Did you mean auth?"),
         ({"worker_timeout_seconds": 900}, "worker_timeout_seconds can be 870 at most"),
+        ({"webhook_url": "http://app.example.com"}, "webhook_url"),
+        ({"webhook_url": "https://app.example.com", "webhook_secret": "whsec_abc"}, "not a key"),
         ({"architecture": "mips"}, "architecture"),
         ({"stage": "Not A Stage"}, "stage"),
         ({"max_attempts": "many"}, "max_attempts"),

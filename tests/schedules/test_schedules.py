@@ -11,6 +11,7 @@ from baton import ApiError, Client
 from baton.local.functions import FunctionError
 from baton.local.schedules import Clock
 from lambdas.tenants.schedules import MAX_SCHEDULES, SCHEDULED_TIME
+from tests.kit.clock import schedule_soon
 from tests.kit.rig import PATIENCE, eventually
 
 LEAP_DAY = "0 9 29 2 *"
@@ -64,15 +65,7 @@ def refusal(action):
 
 
 def test_an_at_runs_once_by_the_clock_in_a_new_session(rig, client):
-    def create():  # on a loaded machine, the time may pass before the request arrives
-        at = datetime.now(UTC) + timedelta(seconds=2)
-        owner = {"user": "ada", "metadata": {"plan": "pro"}}
-        try:
-            return client.create_schedule(rig.plan("good morning"), at=at, **owner)
-        except ApiError as error:
-            return "has passed" not in str(error) and pytest.fail(str(error))
-
-    schedule = eventually(create)
+    schedule = schedule_soon(client, rig.plan("good morning"), user="ada", metadata={"plan": "pro"})
     run = eventually(lambda: last_run(client, schedule))
     assert (run.at, run.error) == (schedule.at, None)
     assert (
