@@ -64,12 +64,13 @@ class Conversation:
         watchers = [self._brake.guarding(each) for each in (self._watch_clock(), self._halt())]
         try:
             await self._client.connect()
-            if message := await opening:
-                self._busy, self._heard_at = set(), time.monotonic()
-            if message and not self._brake.stop:
-                await self._client.query(_only(message))
-            elif self._brake.stop:
+            message = await opening
+            if self._brake.stop:
                 return None
+            self._busy.discard("starting")
+            self._heard_at = time.monotonic()
+            if message:
+                await self._client.query(_only(message))
             async for each in self._client.receive_response():
                 self._note(each)
                 await hear(each)
@@ -89,6 +90,10 @@ class Conversation:
         """A result comes after the last entry is mirrored, so it need not wait for this."""
         if self._closing:
             await self._closing
+
+    def taken_up(self, call_id: str) -> None:
+        """The CLI announces a deferred call only to the hooks."""
+        self._busy.add(call_id)
 
     async def servers(self) -> list[McpServerStatus]:
         return (await self._client.get_mcp_status())["mcpServers"]
@@ -110,7 +115,6 @@ class Conversation:
                 self._retrying(retry)
             case AssistantMessage(error=None) | UserMessage() if not self._brake.stop:
                 self.progressed = True
-                self._busy.discard("starting")
                 self._busy |= {b.id for b in message.content if isinstance(b, ToolUseBlock)}
                 self._busy -= {
                     b.tool_use_id for b in message.content if isinstance(b, ToolResultBlock)

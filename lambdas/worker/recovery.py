@@ -72,6 +72,18 @@ def deferral_in(entries: list[Entry]) -> Deferral | None:
     return next(each for each in deferrals if each.call_id == deferrals[-1].call_id)
 
 
+def reminder_of_deferral(entries: list[Entry]) -> list[Entry]:
+    """To end a history with: the CLI looks for a deferral only in the last megabyte.
+
+    A large input, or the result of a parallel call, would hide it. The CLI takes the input from
+    the call itself.
+    """
+    if deferral_in(entries) is None:
+        return []
+    deferred = next(filter(None, (attachment(it, "hook_deferred_tool") for it in entries[::-1])))
+    return [{"type": "attachment", "attachment": {**deferred, "toolInput": {}}}]
+
+
 def calls_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:
     return {block["id"]: block for block in _blocks(entries, "tool_use")}
 

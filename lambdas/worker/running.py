@@ -149,6 +149,8 @@ class Run:
             raise TurnError(failure.code, failure.message)
 
     async def _prepare(self, call: Attempt) -> None:
+        if self.chronicle.calls.is_resumed(call.id):
+            self.conversation.taken_up(call.id)
         await self._ready.wait()
         # A server may have connected since the others were reviewed.
         if servers := {it for it in self.agent.remote if call.name.startswith(it)} - self._reviewed:

@@ -82,6 +82,15 @@ def test_parallel_calls_each_need_their_own_approval(rig, session, log):
     assert lines(log) == [allowed]
 
 
+def test_an_allowed_call_runs_though_megabytes_follow_it_in_the_transcript(rig, session, log):
+    calls = [("mcp__kit__deploy", {"log": str(log), "notes": "x" * 2**20}), ("mcp__kit__photo", {})]
+    waiting = session.run(prompt := rig.plan(Reply(calls=calls), "done"))
+    assert session.wait(session.allow(waiting), timeout=PATIENCE).result == "done"
+    assert lines(log) == ["deployed"]
+    assert sorted(text[:8] for text in results(rig.director.requests[prompt][-1]))[-1] == "deployed"
+    assert '"type": "image"' in rig.director.saw(prompt)
+
+
 def test_a_subagent_is_refused_a_gated_tool_and_told_why(rig, session, gated, log):
     turn = rig.complete(session, delegate(rig.plan(gated, echo)), echo)
     assert "which a subagent cannot wait for" in turn.result
