@@ -3,7 +3,7 @@
 import { newConversationPage } from "./chat/new.js";
 import { conversationPage } from "./chat/page.js";
 import { ApiError, connection, credentials } from "./lib/api.js";
-import { dialog } from "./lib/dialog.js";
+import { dialog, dismiss } from "./lib/dialog.js";
 import { h, mount, redraw } from "./lib/dom.js";
 import { href, route } from "./lib/router.js";
 import { toast, toasts } from "./lib/toasts.js";
@@ -57,7 +57,10 @@ function frame() {
   const { parts, query } = route();
   const tenant = keptTenant(query.tenant, (signal) => new Tenant(query.tenant, signal));
   const key = JSON.stringify([query.tenant, parts[0], parts[0] === "sessions" && parts[1]]);
-  const page = keptPage(key, (signal) => (PAGES.get(parts[0]) ?? missingPage)(tenant, signal));
+  const page = keptPage(key, (signal) => {
+    dismiss(); // after Back, "Delete this conversation?" would be about another one
+    return (PAGES.get(parts[0]) ?? missingPage)(tenant, signal);
+  });
   document.title = `${page.title().slice(0, 80)} · Baton`;
   const offline = connection.offline && `${connection.offline.message} Trying again…`;
   const skip = () => document.querySelector("main").focus();

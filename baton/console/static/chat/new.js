@@ -42,7 +42,12 @@ export function newConversationPage(tenant, signal) {
     const { agent, user } = chosen();
     const agents = Object.fromEntries(tenant.agentNames.map((name) => [name, name]));
     const set = (name) => (event) => refine({ [name]: event.target.value });
-    const userProps = { initial: user, oninput: set("user"), placeholder: "Optional" };
+    const userProps = {
+      list: "users",
+      initial: user,
+      oninput: set("user"),
+      placeholder: "Optional",
+    };
     const metadataProps = {
       placeholder: '{"plan": "pro"}',
       oninput: (event) => (metadata = event.target.value.trim()),

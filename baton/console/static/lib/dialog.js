@@ -15,6 +15,10 @@ export function ask({ title, text, fields = () => [], confirm, danger = false, a
   redraw();
 }
 
+export function dismiss() {
+  current = null;
+}
+
 export function parseObject(text, what) {
   let value;
   try {

@@ -21,7 +21,7 @@ export function budgetCard(api, budget) {
       ),
       h("p", h("strong.large", money(spent)), limited && ` of ${money(limit)}`, ` ${when}`),
       limited && h("div.meter", { ...meter, "aria-hidden": "true" }),
-      h("p.hint", limited ? ["It starts again ", time(resets_at)] : "This tenant has no limit."),
+      h("p.hint", limited ? ["Resets ", time(resets_at)] : "This tenant has no limit."),
       limited &&
         spent >= limit &&
         notice("bad", "The budget is used up. Raise it to allow new turns."),

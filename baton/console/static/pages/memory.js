@@ -23,7 +23,7 @@ export function memoryPage(tenant, signal) {
   function owner(agent, user) {
     const show = (event) => go("/memory", Object.fromEntries(new FormData(event.currentTarget)));
     const agents = Object.fromEntries(tenant.agentNames.map((name) => [name, name]));
-    const input = { name: "user", initial: user, placeholder: "None: the tenant's own" };
+    const input = { name: "user", list: "users", initial: user, placeholder: "The tenant's own" };
     return h(
       "form.profile",
       // It is drawn again when the address changes, which then outranks what was typed.

@@ -6,7 +6,7 @@ import { h } from "../lib/dom.js";
 import { field, select } from "../lib/widgets.js";
 
 export const CRONS = {
-  "0 9 * * *": "Every day at 9:00",
+  "0 9 * * *": "Daily at 9:00",
   "0 9 * * 1-5": "Weekdays at 9:00",
   "0 9 * * 1": "Mondays at 9:00",
   "0 * * * *": "Every hour",
@@ -35,7 +35,7 @@ export function newSchedule(tenant, created) {
       h(
         "div.profile",
         field("Agent", select({ name: "agent" }, agents)),
-        field("User", input("user", { placeholder: "Optional" })),
+        field("User", input("user", { list: "users", placeholder: "Optional" })),
       ),
     ],
     confirm: "Create",

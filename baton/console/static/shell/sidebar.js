@@ -48,6 +48,11 @@ export function sidebar(tenant, skip) {
       LINKS.map((each) => pageLink(tenant, ...each)),
     ),
     sessionList(tenant),
+    h(
+      "datalist",
+      { id: "users" },
+      tenant.users.map((user) => h("option", user)),
+    ),
   );
 }
 

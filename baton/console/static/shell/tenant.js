@@ -36,6 +36,12 @@ export class Tenant {
     return this.agents.value?.items.map((agent) => agent.name) ?? [];
   }
 
+  /** Those of the conversations in the sidebar, to suggest. */
+  get users() {
+    const sessions = this.#sessions?.listing.value?.items ?? [];
+    return [...new Set(sessions.map((session) => session.user).filter(Boolean))];
+  }
+
   /** The API has no search by text, so a search reads further back than a plain list. */
   sessions(filters, searching) {
     const key = JSON.stringify(filters);
