@@ -80,8 +80,7 @@ class _Console:
         relay = self.relay(request.scope)
         if not path.startswith(_API):
             return JSONResponse(self._about(relay))
-        query = request.scope["query_string"].decode("latin-1")
-        return await relay.forward(request, path.removeprefix(_API) + (query and f"?{query}"))
+        return await relay.forward(request, path.removeprefix(_API))
 
     def _about(self, relay: Relay) -> dict[str, object]:
         return {

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import httpx
 from starlette.requests import ClientDisconnect, Request
@@ -28,15 +28,18 @@ class Relay:
     headers: Mapping[str, str] = field(default_factory=dict)
     """Sent unless the page gives its own."""
 
-    async def forward(self, request: Request, target: str) -> Response:
-        """`target` is the path and query under `/v1/`, still percent-encoded."""
-        if ".." in target.partition("?")[0].split("/"):
+    async def forward(self, request: Request, path: str) -> Response:
+        """`path` is what follows `/v1/`, still percent-encoded."""
+        if ".." in path.split("/"):
             return problem(404, "route_not_found", "The path leaves the API.")
+        # A browser escapes a space, `*` and `~` in ways that would not match the signature.
+        query = urlencode(request.query_params.multi_items(), quote_via=quote)
+        target = quote(path, safe="/%") + (query and f"?{query}")
         size = int(request.headers.get("content-length", 0))
         try:
             if size <= MAX_BODY_BYTES:
                 reply = await self._call(request, request.method, target, await request.body())
-            elif request.method == "PUT" and _FILE.fullmatch(target):
+            elif request.method == "PUT" and _FILE.fullmatch(path):
                 reply = await self._upload(request, target, size)
             else:
                 detail = f"That is too large to send: {MAX_BODY_BYTES // 2**20} MiB at most."

@@ -63,9 +63,10 @@ def test_only_the_consoles_own_page_reaches_the_api(api, headers, status):
     assert api.requests == []
 
 
-def test_a_request_is_signed_for_its_tenant_and_otherwise_passed_as_it_is(api):
-    target = "sessions/s/files/a%20b/%25.txt?user=x%26y"
-    api.http.put(f"/console/api/{target}", content=b"bytes", headers={"Cookie": "a=b"})
+def test_a_request_is_signed_for_its_tenant_and_escaped_as_aws_expects(api):
+    browsers = "sessions/s/files/a%20b/(%25).txt?user=x%26y+*%7E"
+    target = "sessions/s/files/a%20b/%28%25%29.txt?user=x%26y%20%2A~"
+    api.http.put(f"/console/api/{browsers}", content=b"bytes", headers={"Cookie": "a=b"})
     api.http.get("/console/api/sessions", headers={"X-Tenant-Id": "b"})
     first, second = api.requests
     assert (first.method, first.target, first.body) == ("PUT", f"/v1/{target}", b"bytes")

@@ -8,9 +8,8 @@ import { icon } from "../lib/icons.js";
 import { dropTarget, filePicker, iconButton, notice, select, spinner } from "../lib/widgets.js";
 import { sortFiles } from "./attachments.js";
 
-// A turn that waits has no model to steer.
-const WHEN_WAITING = { queue: "Queue for later", interrupt: "Interrupt" };
-const WHEN_RUNNING = { steer: "Steer this turn", ...WHEN_WAITING };
+const WHEN_BUSY = { queue: "Queue for later", interrupt: "Interrupt" };
+const WHEN_STEERABLE = { steer: "Steer this turn", ...WHEN_BUSY };
 const PLACEHOLDERS = {
   steer: "Add to what the agent is doing…",
   queue: "Write the next message…",
@@ -45,7 +44,8 @@ export class Composer {
 
   /** `stop` is given while a turn is unfinished. */
   view({ stop, waiting } = {}) {
-    const choices = waiting ? WHEN_WAITING : WHEN_RUNNING;
+    // A turn that waits has no model to steer, and one that runs would not see new files.
+    const choices = waiting || this.#files.length ? WHEN_BUSY : WHEN_STEERABLE;
     const whenBusy = stop && (this.#whenBusy in choices ? this.#whenBusy : Object.keys(choices)[0]);
     const attach = (files) => this.#setFiles([...this.#files, ...files]);
     const ready = Boolean(this.text.trim() || this.#files.length);

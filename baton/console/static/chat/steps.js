@@ -1,5 +1,6 @@
 // Where a turn's time and money went, from its events. No I/O, and no page.
 
+const TOO_SHORT_MS = 100;
 const LABELS = { queue: "In the queue", model: "Model", person: "Waiting for an answer" };
 
 /**
@@ -67,12 +68,15 @@ export function stepsOf(events, now) {
       if (!running().length) enter("model", at);
     }
   }
+  // A turn that is stopped during a call never gets back to the model.
+  const { kind, cost, start, end } = steps.at(-1) ?? {};
+  if (kind === "model" && !cost && end !== null && end - start < TOO_SHORT_MS) steps.pop();
   return steps.map((step) => ({ ...step, end: Math.max(step.start, step.end ?? now) }));
 }
 
 /** Milliseconds of each kind. Tools that ran side by side count once. */
 export function timeByKind(steps) {
-  const totals = { queue: 0, model: 0, tool: 0, person: 0 };
+  const totals = { queue: 0, model: 0, person: 0, tool: 0 };
   let reached = -Infinity;
   for (const { kind, start, end } of steps.toSorted((a, b) => a.start - b.start)) {
     totals[kind] += Math.max(0, end - Math.max(start, reached));

@@ -68,7 +68,7 @@ function doing(turn, behind) {
 
 function footer(turn, events, actions) {
   const took = duration(Date.parse(turn.finished_at) - Date.parse(turn.created_at));
-  const movable = !turn.rewound && !turn.joined;
+  const movable = turn.started_at && !turn.rewound && !turn.joined;
   return h(
     "div.turn-foot",
     turn.status === "cancelled" && chip("Stopped"),

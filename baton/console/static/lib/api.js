@@ -69,8 +69,7 @@ export class Api {
     if (/[^ -~]/.test(this.tenant ?? "")) {
       throw new ApiError(400, "invalid_tenant", "A tenant's name must be printable ASCII.");
     }
-    // SigV4 signs a space as %20, which is not how URLSearchParams writes one.
-    const search = String(new URLSearchParams(present(query))).replaceAll("+", "%20");
+    const search = String(new URLSearchParams(present(query)));
     const headers = {
       "Content-Type": json ? "application/json" : body && "application/octet-stream",
       "Idempotency-Key": key,
