@@ -101,6 +101,7 @@ def picture(browser: Any, address: str, target: Path, screen: str, scheme: str) 
     with browser.new_context(**looks) as context:
         page = context.new_page()
         page.goto(address, wait_until="networkidle")
+        page.locator("main:not(:has(.loading))").wait_for()
         page.screenshot(path=target)
     print(target)
 
