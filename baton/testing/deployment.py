@@ -1,6 +1,7 @@
 """A local stack of a test's own."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -10,6 +11,9 @@ from baton.local.options import Options, settings_from
 from baton.local.stack import Stack, local_stack
 from baton.testing.script import Model
 from baton_client import Client, Session
+
+# Baton's own metrics and notes of each request would bury what a tool printed.
+_ROUTINE = re.compile(r'^\{("_aws":|"level":"INFO".*"service":"baton-local").*\n', re.MULTILINE)
 
 
 class Deployment:
@@ -45,15 +49,23 @@ def deployed(
     definition: str | os.PathLike[str] = Options.agent_module,
     *,
     env: Mapping[str, object] | None = None,
+    webhook: str | None = None,
+    webhook_secret: str | None = None,
     **settings: object,
 ) -> Iterator[Deployment]:
-    """`definition` is a module's name or path. `env` is all that it sees of the environment."""
+    """What the `baton` fixture starts. Use it in a fixture of your own to share one stack.
+
+    `definition` is a module's name or path. `env` is all that it sees of the environment. The
+    other arguments are `baton serve`'s.
+    """
     model = Model()
     with ExitStack() as exits:
         options = Options(
             agent_module=os.fspath(definition),
             agent_environment={name: str(value) for name, value in (env or {}).items()},
             model_url=exits.enter_context(scripted_model(model)),
+            webhook_url=webhook,
+            webhook_key=webhook_secret,
             **settings_from(settings),
         )
         stack = exits.enter_context(local_stack(options))
@@ -62,6 +74,6 @@ def deployed(
         try:
             yield deployment
         finally:
-            print(deployment.log)  # pytest shows it if the test has failed
+            print(_ROUTINE.sub("", deployment.log))  # pytest shows it if the test has failed
     if model.failures:
         raise model.failures[0]
