@@ -1,0 +1,1 @@
+"""A support copilot, built on Baton without touching it. See README.md."""
