@@ -15,7 +15,9 @@ CREATE TABLE IF NOT EXISTS refunds (
     customer TEXT, key TEXT, order_id TEXT, cents INTEGER, at TEXT DEFAULT CURRENT_TIMESTAMP,
     PRIMARY KEY (customer, key)
 );
-CREATE TABLE IF NOT EXISTS tickets (customer TEXT, key TEXT, text TEXT, PRIMARY KEY (customer, key));
+CREATE TABLE IF NOT EXISTS tickets (
+    customer TEXT, key TEXT, text TEXT, PRIMARY KEY (customer, key)
+);
 """
 
 Row = dict[str, Any]
@@ -34,10 +36,12 @@ class Account:
         self._rows("INSERT OR IGNORE INTO orders VALUES (?, ?, ?, ?)", order_id, item, cents)
 
     def orders(self) -> list[Row]:
-        return self._rows("SELECT order_id, item, cents FROM orders WHERE customer = ?")
+        query = "SELECT order_id, item, cents FROM orders WHERE customer = ? ORDER BY rowid"
+        return self._rows(query)
 
     def refunds(self) -> list[Row]:
-        return self._rows("SELECT order_id, cents, at FROM refunds WHERE customer = ?")
+        query = "SELECT order_id, cents, at FROM refunds WHERE customer = ? ORDER BY rowid"
+        return self._rows(query)
 
     def refunded(self, order_id: str, *, besides: str) -> int:
         """The cents paid back on an order, leaving out the refund that has the key `besides`."""
@@ -67,7 +71,8 @@ class Account:
         return bool(self._rows(insert, key, text))
 
     def tickets(self) -> list[str]:
-        return [row["text"] for row in self._rows("SELECT text FROM tickets WHERE customer = ?")]
+        query = "SELECT text FROM tickets WHERE customer = ? ORDER BY rowid"
+        return [row["text"] for row in self._rows(query)]
 
     def _refunded(self, db: sqlite3.Connection, order_id: str, besides: str) -> int:
         query = "SELECT cents FROM refunds WHERE customer = ? AND order_id = ? AND key != ?"
