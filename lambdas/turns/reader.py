@@ -70,14 +70,6 @@ class TurnReader:
             self._verify()
             yield (ledger := self.ledger(consistent=False))
 
-    def follow(self, after: int, seconds: float) -> Iterator[Event | None]:
-        """Each event that follows `after`, for `seconds`, and None after each poll."""
-        for ledger in self.watch(seconds):
-            for event in self.events(after, ledger):
-                after = event.id
-                yield event
-            yield None
-
     def _ledger_of(self, record: Record | None) -> Ledger:
         if record:
             return Ledger(**record.value)
