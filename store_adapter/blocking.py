@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ._aws.backend import settled
+from ._aws import items
+from ._aws.backend import groups, settled
 from ._aws.envelope import MAX_BYTES
 from ._sessions import creating, heads, leases, listing, sweep
 from ._sessions.heads import Fence, Head
@@ -96,11 +98,9 @@ class SessionHandle:
         """End the lease of a holder known to be dead, unless someone else has taken it since."""
         leases.revoke(self._backend, Fence(self._fence.generation, token))
 
-    def delete(self, *, purge: bool = False) -> None:
-        """The session is gone at once. Without `purge`, its data is left for the janitor."""
+    def delete(self) -> None:
+        """The session is gone at once, and the janitor removes its data."""
         heads.remove(self._backend, self._fence.generation)
-        if purge:
-            sweep.purge_remains(self._backend, self._main.address)
 
     def _head(self) -> Head:
         return self._fence.verify(self._backend)
@@ -115,8 +115,11 @@ class BlockingStore:
     _project: str
 
     def find(self, session_id: str) -> SessionHandle | None:
-        head = heads.read(self._transcripts.backend, self._address(session_id))
-        return self._handle(session_id, head) if head else None
+        backend = self._transcripts.backend
+        if (head := heads.read(backend, self._address(session_id))) is None:
+            return None
+        held = head.holder(backend.clock()) is not None
+        return SessionHandle(self._transcripts, session_id, Fence(head.generation), held=held)
 
     def get(self, session_id: str) -> SessionHandle:
         if found := self.find(session_id):
@@ -150,11 +153,24 @@ class BlockingStore:
         backend = self._transcripts.backend
         return listing.recent(backend, self._namespace, self._project, limit, cursor, group, record)
 
-    def everyone(self, group: str | None = None) -> Iterator[SessionHandle]:
-        """Every session that has a head, drafts included, with none of an index's lag."""
+    def erase(self, group: str | None = None) -> Iterator[int]:
+        """Delete and purge every session of the project or of a group, damaged ones included.
+
+        It works as it is iterated, and gives the size of each batch that is done.
+        """
         backend = self._transcripts.backend
-        for head in listing.everyone(backend, self._namespace, self._project, group):
-            yield self._handle(head.session_id(backend), head)
+
+        def remove(member: tuple[Address, str]) -> None:
+            address, generation = member
+            # The id may have passed to a session that is not in the group.
+            same = "attribute_not_exists(#gen) OR #gen = :gen" if generation else ""
+            backend.write(items.delete(address.head_key, same, gen=generation))
+            sweep.purge_remains(backend, address)
+
+        found = listing.everyone(backend, self._namespace, self._project, group)
+        with ThreadPoolExecutor(16) as pool:
+            for batch in groups(found, 100):
+                yield len(list(pool.map(remove, batch)))
 
     def begin_upload(self, size: int, seconds: int) -> tuple[str, str]:
         """An id, and a presigned URL that takes `size` bytes. The sweep removes what is unused."""
@@ -179,7 +195,3 @@ class BlockingStore:
 
     def _address(self, session_id: str) -> Address:
         return Address(self._namespace, self._project, encode(session_id))
-
-    def _handle(self, session_id: str, head: Head) -> SessionHandle:
-        held = head.holder(self._transcripts.backend.clock()) is not None
-        return SessionHandle(self._transcripts, session_id, Fence(head.generation), held=held)

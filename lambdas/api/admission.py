@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeGuard
@@ -86,7 +87,7 @@ def json_of(body: bytes, content_type: str = "") -> dict[str, Any]:
         raise ProblemError(415, "unsupported_media_type", "Send Content-Type: application/json.")
     too_deep = ProblemError(400, "body_too_deep", f"The JSON nests deeper than {MAX_DEPTH} levels.")
     try:
-        value = json.loads(body, parse_constant=not_json)
+        value = json.loads(body, parse_constant=not_json, parse_float=_finite)
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
@@ -96,6 +97,13 @@ def json_of(body: bytes, content_type: str = "") -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ProblemError(422, "invalid_request", "The body must be a JSON object.")
     return value
+
+
+def _finite(text: str) -> float:
+    """1e999 would be stored as Infinity, and spoil every reply that it is in."""
+    if math.isinf(number := float(text)):
+        raise ValueError(f"{text[:40]} is too large a number")
+    return number
 
 
 def _token(event: APIGatewayProxyEvent) -> str:

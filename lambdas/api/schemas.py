@@ -109,8 +109,8 @@ def _takes_an_object(schema: dict[str, Any]) -> dict[str, Any]:
 
     try:
         Draft202012Validator.check_schema(schema)
-    except (SchemaError, RecursionError) as error:
-        cause = getattr(error, "message", "it nests too deep")[:200]
+    except (SchemaError, RecursionError, OverflowError) as error:
+        cause = getattr(error, "message", "a part of it is too deep or too large")[:200]
         raise ValueError(f"Not a JSON Schema: {cause}") from None
     if schema.get("type") != "object":
         raise ValueError('Should have "type": "object"')

@@ -43,7 +43,8 @@ def decide(caller: Tenant, session: SessionHandle, turn_id: str, body: Answer) -
         allow=body.decision == "allow", reason=body.reason, answers=body.answers, input=body.input
     )
     turn = existing(book, turn_id)
-    if body.input is not None or body.answers:  # words of the caller's own
+    # Anything more than a yes or a no directs the agent.
+    if body.input is not None or body.answers or body.reason or body.remember:
         caller.require_voice(session)
     return book.apply(
         changes.decide,

@@ -36,14 +36,12 @@ class Dispatcher:
 
     def run(self, until: float) -> None:
         """Give the oldest unfinished turn one worker invocation."""
-        ledger, turn = self._book.oldest_unfinished()
+        turn = self._first()
         if turn is None:
             return
         logger.set_correlation_id(turn.correlation_id)
         logger.append_keys(turn_id=turn.turn_id)
         if turn.pending:
-            if ledger.tail is None:  # it began to wait in format 1, which has no such list
-                self._session.records.commit(Join(WAITING))
             turn = self._book.apply(changes.expire, turn.turn_id)
         # The queue gives a session to one dispatcher at a time, so a holder is a worker that its
         # dispatcher lost touch with, or someone's own handler. Neither is known to be dead.
@@ -58,9 +56,11 @@ class Dispatcher:
 
     def pass_on(self, not_before: float) -> None:
         """A long timer goes another round only while its turn still waits for that moment."""
-        _, turn = self._book.oldest_unfinished()
+        turn = self._first()
         if turn and changes.due(turn, 0) == not_before:
             self._wake_up.send_at(not_before)
+        elif turn and not turn.pending:  # whoever ended the wait may have died before its wake-up
+            self._wake_up.send()
 
     def give_up(self) -> None:
         """A wake-up failed every delivery: fail the turn that is stuck, and move on."""
@@ -71,6 +71,12 @@ class Dispatcher:
             failure = Failure(code="dispatch_failed", message=message)
             self._report(self._book.apply(changes.abandon, turn.turn_id, failure))
         self._follow_up()
+
+    def _first(self) -> Turn | None:
+        ledger, turn = self._book.oldest_unfinished()
+        if turn and turn.pending and ledger.tail is None:  # format 1 kept no list of those
+            self._session.records.commit(Join(WAITING))
+        return turn
 
     def _work_on(self, turn: Turn, until: float) -> None:
         started = time.time()

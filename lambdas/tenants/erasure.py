@@ -5,9 +5,7 @@ the order goes last, so an erasure that is cut off is finished by a retry or by 
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 from lambdas.runtime.stores import store_for
@@ -17,13 +15,11 @@ from lambdas.tenants.memories import Memories
 from lambdas.tenants.schedules import Schedules
 from lambdas.tenants.secrets import Secrets
 from lambdas.turns.layout import user_group
-from store_adapter import SessionHandle, encode, random_id
+from store_adapter import encode, random_id
 
 PARTITION = "#erasures"
 """No namespace starts with "#", so no tenant's credentials can place an order."""
 STREAM_FILTER = {"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [PARTITION]}}}}
-
-_THREADS = 16
 
 
 class Order(NamedTuple):
@@ -66,14 +62,14 @@ def outstanding() -> list[Order]:
     return [Order(item["sk"], *json.loads(item["whom"])) for item in found]
 
 
-def _steps(tenant: str, user: str | None) -> Iterator[None]:
+def _steps(tenant: str, user: str | None) -> Iterator[object]:
     """Whatever could make more goes before what it makes. Yields where the work may be left."""
     store, group = store_for(tenant), None if user is None else user_group(user)
     Schedules.of(tenant).erase(user)
     # The second pass takes what a fork or a slot that was under way made during the first.
     for _ in range(2):
-        yield from _purging(store.blocking.everyone(group))
-    yield from _purging(Memories(store).everyone(group))
+        yield from store.blocking.erase(group)
+    yield from Memories(store).erase(group)
     if user is None:
         secrets, backend = Secrets(tenant), store.backend
         for name in secrets.names():
@@ -83,12 +79,3 @@ def _steps(tenant: str, user: str | None) -> Iterator[None]:
         )
         Budget(store).delete()
     yield from usage.anonymise(store, user)
-
-
-def _purging(sessions: Iterable[SessionHandle]) -> Iterator[None]:
-    """A worker stops when it finds its session gone."""
-    remaining = iter(sessions)
-    with ThreadPoolExecutor(_THREADS) as pool:
-        while batch := list(islice(remaining, 100)):
-            list(pool.map(lambda session: session.delete(purge=True), batch))
-            yield

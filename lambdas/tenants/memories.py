@@ -41,8 +41,8 @@ class Memories:
         groups = [] if user is None else [Join(user_group(user))]
         return self._store.create(_memory_id(agent, user), *groups)
 
-    def everyone(self, group: str | None = None) -> Iterator[SessionHandle]:
-        return self._store.everyone(group)
+    def erase(self, group: str | None) -> Iterator[int]:
+        return self._store.erase(group)
 
 
 def files_of(memory: SessionHandle) -> Files:

@@ -148,7 +148,7 @@ class TurnBook(TurnReader):
 
     def publish(self, turn_id: str, happenings: Sequence[Happening]) -> None:
         """Add events to an unfinished turn. With no other writer, this is one request."""
-        name = secrets.token_hex(3)
+        name = secrets.token_urlsafe(9)
 
         def attempt(seen: _Seen) -> bool | None:
             ledger = seen.line.ledger

@@ -1,5 +1,6 @@
 """Holding a person's edit of a call to the tool's own schema."""
 
+import re
 from typing import Any
 
 from lambdas.turns.line import RefusedError
@@ -16,8 +17,11 @@ def require_fit(edited: dict[str, Any], schema: dict[str, Any]) -> None:
     validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     try:
         fault = best_match(validator.iter_errors(edited))
-    except Unresolvable:
-        detail = "The tool's schema refers to another document, so an edit cannot be checked."
+    except (Unresolvable, re.error, OverflowError):
+        detail = (
+            "An edit cannot be checked: the tool's schema refers to another document, or has a"
+            " pattern that Python does not read."
+        )
         raise RefusedError("invalid_input", detail) from None
     if fault:
         place = ".".join(map(str, ("input", *fault.absolute_path)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Self
 
-from .._aws.backend import Backend, groups
+from .._aws.backend import Backend
 from .._aws.items import Item, to_wire
 from ..errors import InvalidInputError
 from ..keys import (
@@ -98,10 +98,14 @@ def recent(
     return SessionPage([described(*it) for it in live], _cursor(keys[limit - 1]) if more else None)
 
 
-def everyone(backend: Backend, namespace: str, project: str, group: str | None) -> Iterator[Head]:
-    """Read consistently, drafts and expired sessions included."""
-    for keys in groups(backend.query(_partition(namespace, project, group), only=("sk",)), 100):
-        yield from (head for _, head in _heads(backend, namespace, project, keys))
+def everyone(
+    backend: Backend, namespace: str, project: str, group: str | None
+) -> Iterator[tuple[Address, str]]:
+    """Each session's address and, in a group, its generation. Consistent, and reads no head."""
+    for key in backend.query(_partition(namespace, project, group), only=("sk",)):
+        if re.fullmatch(_SORT_KEY, key["sk"]):
+            session, _, generation = key["sk"].partition("/")
+            yield Address(namespace, project, session), generation
 
 
 def _partition(namespace: str, project: str, group: str | None) -> str:

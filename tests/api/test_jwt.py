@@ -97,6 +97,8 @@ def test_no_user_can_claim_another_name_or_decide_an_operators_call(rig, issuer)
     as_bob = bob.session(session.id)
     assert refused(as_bob.send, "as ann") == (403, "wrong_user")
     assert refused(as_bob.set_metadata, {"vip": True}) == (403, "wrong_user")
+    assert refused(as_bob.deny, waiting, "Do this instead.") == (403, "wrong_user")
+    assert refused(as_bob.put_file, "orders.txt", b"") == (403, "wrong_user")
     for each in (session, as_bob):
         assert refused(each.allow, waiting, by="lee") == (403, "operator_required")
     [audit] = lead.session(session.id).allow(waiting, by="someone else").approvals

@@ -14,6 +14,7 @@ BAD_BODIES = {
     "malformed": (b'{"prompt": ', 400, "not valid JSON"),
     "not UTF-8": (b'{"prompt": "\xff"}', 400, "not valid JSON"),
     "NaN": (b'{"prompt": NaN}', 400, "not a JSON value"),
+    "an overflow": (b'{"prompt": 1e999}', 400, "too large a number"),
     "not an object": (b'["hi"]', 422, "JSON object"),
     "empty": (b'{"prompt": ""}', 422, "empty or blank"),
     "blank": (b'{"prompt": " \\n"}', 422, "empty or blank"),

@@ -69,7 +69,12 @@ def test_a_timer_does_not_outlive_its_approval(rig, session):
     due = WakeUp.model_validate_json(timer["MessageBody"]).not_before
     assert due > time.time() + 900
     assert fired(due) == 1
-    session.wait(session.deny(waiting), timeout=PATIENCE)
+    rig.trap("api", "kill", "SendMessage", session.id)
+    denial = {"tool_use_id": waiting.pending.tool_use_id, "decision": "deny"}
+    route = f"/sessions/{session.id}/turns/{waiting.turn_id}/approval"
+    assert rig.http.post(route, json=denial).is_server_error
+    assert fired(due) == 0
+    assert session.wait(waiting, timeout=PATIENCE).status == "completed", "the timer woke it"
     assert fired(due) == 0
 
 

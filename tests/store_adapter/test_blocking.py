@@ -57,9 +57,19 @@ def test_a_group_loses_a_session_that_leaves_or_is_deleted(world, sessions):
     left.records.commit(Leave("g"))
     deleted.delete()
     sessions.create("b")
-    assert ids(sessions.recent(group="g")) == list(sessions.everyone("g")) == []
-    for each in sessions.everyone():
-        each.delete(purge=True)
+    assert ids(sessions.recent(group="g")) == []
+    list(sessions.erase("g"))
+    assert sorted(ids(sessions.recent())) == ["a", "b"]
+    assert not [item for item in world.items() if "#g" in item["pk"]["S"]]
+
+
+@pytest.mark.parametrize("group", ["g", None])
+def test_erasing_is_not_stopped_by_a_damaged_head(world, sessions, group):
+    for name in ("damaged", "whole"):
+        sessions.create(name, Join("g"), Put("note", 1))
+    [head] = [item for item in world.items("damaged") if "gen" in item]
+    world.put({**head, "v": {"N": "9"}, "chunks": {"S": "many"}})
+    assert sum(sessions.erase(group)) == 2
     assert world.items() == []
 
 

@@ -82,9 +82,10 @@ def test_a_decision_is_audited_and_cannot_be_changed(desk):
     }
 
 
-def test_a_schema_that_refers_elsewhere_refuses_the_edit(desk):
-    desk.waiting(input_schema={"$ref": "urn:elsewhere"})
-    assert refusal(desk, changes.decide, 1, "c", ALLOW.but(input={})) == "invalid_input"
+@pytest.mark.parametrize("rule", [{"$ref": "urn:elsewhere"}, {"pattern": r"\p{L}"}])
+def test_a_schema_that_cannot_be_checked_refuses_the_edit(desk, rule):
+    desk.waiting(input_schema={"properties": {"name": rule}})
+    assert refusal(desk, changes.decide, 1, "c", ALLOW.but(input={"name": "x"})) == "invalid_input"
 
 
 @pytest.mark.parametrize(

@@ -37,15 +37,19 @@ def put_file(
 
     A turn that is running keeps the file, and sees it from its next invocation on.
     """
-    return files.store(_workspace(session_id), path, upload_id, executable=executable)
+    return files.store(
+        _workspace(session_id, changing=True), path, upload_id, executable=executable
+    )
 
 
 @route("DELETE", f"{FILES}/<path>", {204: None})
 def delete_file(session_id: str, path: str) -> Reply:
     """Delete a file."""
-    return files.remove(_workspace(session_id), path)
+    return files.remove(_workspace(session_id, changing=True), path)
 
 
-def _workspace(session_id: str) -> Files:
-    records = tenant().session(session_id).records
-    return Files(records, "workspace", Limits.read().max_workspace_mib)
+def _workspace(session_id: str, *, changing: bool = False) -> Files:
+    session = tenant().session(session_id)
+    if changing:
+        tenant().require_voice(session)
+    return Files(session.records, "workspace", Limits.read().max_workspace_mib)
