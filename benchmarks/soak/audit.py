@@ -18,6 +18,7 @@ class Fault(Enum):
     ATTEMPTS = "Attempts lost to Invoke errors, dropped connections or throttling"
     PROMPTS = "Prompts lost, doubled or reordered"
     ANSWERS = "Answers lost, doubled or reordered"
+    BRANCHES = "Messages that the agent lost sight of"
     STEERING = "Steering prompts that the model did not see exactly once"
     SHELL = "Commands run twice"
     REFUNDS = "Refunds not paid exactly once"
@@ -64,7 +65,10 @@ def history(caller: Caller) -> Findings:
     kept = [sent for sent in caller.sent if not sent.rewound]
     if (prompts := said(caller.session)) != [sent.prompt for sent in kept]:
         yield Fault.PROMPTS, prompts
-    whole = (message for message in caller.session.messages() if not message.partial)
+    messages = list(caller.session.messages())
+    if unseen := [message.content for message in messages if message.abandoned]:
+        yield Fault.BRANCHES, unseen
+    whole = (message for message in messages if not message.partial)
     texts = [block.get("text") for message in whole for block in message.content]
     answers = [text for text in texts if text in {answer_to(sent.name) for sent in caller.sent}]
     if answers != [answer_to(sent.name) for sent in kept if sent.steps and not sent.interrupted]:
