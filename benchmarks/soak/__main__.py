@@ -121,6 +121,6 @@ if __name__ == "__main__":
     isolate()
     parser = argparse.ArgumentParser(description=soak.__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--sessions", type=int, default=9)
+    parser.add_argument("--sessions", type=int, default=6)
     with tempfile.TemporaryDirectory() as home:
         main(Path(home), **vars(parser.parse_args()))
