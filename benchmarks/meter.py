@@ -128,8 +128,8 @@ def _key(item: Item) -> tuple[str, str]:
 def record_of(key: Item) -> str:
     """The kind of item that a key names. store_adapter/README.md has the layout."""
     partition, name = _key(key)
-    if "/#" in partition:
-        return "group"
+    if own := re.search(r"#([a-z]+)", partition):  # usage, the outbox, a budget or a group
+        return own[1]
     if re.fullmatch(r"[^/]+/[^/#]+", partition) and re.fullmatch(r"[0-9a-f-]{36}", name):
         return "head"
     kinds = {"c/": "transcript", "s/": "subpath", "g/": "group"}

@@ -4,11 +4,12 @@ import re
 
 from lambdas.api.problems import ProblemError
 from lambdas.api.schemas import Import
+from lambdas.api.sessions import profile_for, profile_writes
 from lambdas.api.tenant import Tenant
-from lambdas.turns.book import TurnBook
 from lambdas.turns.entries import Entry, blocks
 from lambdas.turns.imported import defused
-from store_adapter import SessionHandle
+from lambdas.turns.layout import LEDGER, new_ledger
+from store_adapter import Put, SessionHandle, random_id
 
 Transcripts = dict[str | None, list[Entry]]
 
@@ -19,8 +20,13 @@ def import_session(tenant: Tenant, source: Import) -> tuple[int, bool]:
     """Returns how many entries were added, and whether the session is new."""
     transcripts = transcripts_of(source)
     if existing := tenant.find(source.session_id):
-        return _import_the_rest(existing, transcripts), False
+        tenant.require_voice(existing)
+        return _import_the_rest(tenant, existing, transcripts), False
+    profile = profile_for(tenant, None, None, None)
+    ledger = new_ledger(random_id(), None, profile.agent, profile.user)
     with tenant.sessions.draft(source.session_id) as session:
+        live = Put(LEDGER, ledger.stored(), format=2)
+        session.records.commit(live, *profile_writes(profile, None))
         for subpath, entries in transcripts.items():
             session.append(entries, subpath)
     return sum(map(len, transcripts.values())), True
@@ -55,13 +61,13 @@ def _sidechains(entries: list[Entry]) -> dict[str, list[Entry]]:
     return chains
 
 
-def _import_the_rest(session: SessionHandle, transcripts: Transcripts) -> int:
+def _import_the_rest(tenant: Tenant, session: SessionHandle, transcripts: Transcripts) -> int:
     """The local session may have gone on since the last import. So may the stored one."""
     news = {path: _unseen(entries, session.load(path)) for path, entries in transcripts.items()}
     if not any(news.values()):
         return 0
     with session.leased(30) as leased:
-        if TurnBook(session.records).ledger().turns:
+        if tenant.book(session).ledger().turns:
             detail = "This session has had turns here, so the two histories cannot be joined."
             raise ProblemError(409, "session_diverged", detail)
         for subpath, entries in news.items():

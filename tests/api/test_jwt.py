@@ -1,4 +1,5 @@
 import time
+import uuid
 
 import pytest
 
@@ -103,6 +104,19 @@ def test_no_user_can_claim_another_name_or_decide_an_operators_call(rig, issuer)
         assert refused(each.allow, waiting, by="lee") == (403, "operator_required")
     [audit] = lead.session(session.id).allow(waiting, by="someone else").approvals
     assert (audit.by, audit.decision) == ("lee", "allow")
+
+
+def test_an_import_is_its_users_and_no_other_may_add_to_it(rig, issuer):
+    tokens = [issuer.token(sub=name, org="importers") for name in ("ann", "bob")]
+    for token in tokens:
+        rig.override(token, jwt_tenant_claim="org", agents="guarded")
+    ann, bob = (Client(rig.stack.url, token=token) for token in tokens)
+    entries = [{"type": "user", "uuid": text, "message": {"content": text}} for text in "ab"]
+    session_id = ann.import_session(str(uuid.uuid4()), entries[:1]).session_id
+    assert [each.session_id for each in ann.sessions(user="ann")] == [session_id]
+    assert refused(bob.import_session, session_id, entries) == (403, "wrong_user")
+    assert refused(bob.session(session_id).send, "as ann") == (403, "wrong_user")
+    assert ann.import_session(session_id, entries).added == 1
 
 
 def test_a_deployment_without_agents_or_operators_shares_a_tenants_sessions(rig, issuer):
