@@ -58,7 +58,45 @@ def _streamed(paths: dict[str, Any]) -> dict[str, Any]:
         ],
         "responses": responses,
     }
-    return {"/v1/sessions/{session_id}/turns/{turn_id}/stream": {"get": held}}
+    return {
+        "/v1/sessions/{session_id}/turns/{turn_id}/stream": {"get": held},
+        "/v1/agui/{agent}": {"post": _agui(responses)},
+    }
+
+
+def _agui(responses: dict[str, Any]) -> dict[str, Any]:
+    """The protocol has a schema of its own, so this gives only the outline."""
+    text, objects = (
+        {"type": "string", "minLength": 1},
+        {"type": "array", "items": {"type": "object"}},
+    )
+    lists = dict.fromkeys(("messages", "tools", "context", "resume"), objects)
+    run = {
+        "type": "object",
+        "description": "AG-UI 1.0's `RunAgentInput`.",
+        "properties": {"threadId": text, "runId": text, **lists},
+        "required": ["threadId", "runId", "messages"],
+        "examples": [
+            {
+                "threadId": "t",
+                "runId": "r",
+                "messages": [{"id": "m", "role": "user", "content": "Hi"}],
+            }
+        ],
+    }
+    session = {"description": "The thread's session.", "schema": text}
+    return {
+        "operationId": "run_agui",
+        "summary": "Run an agent for an AG-UI front end",
+        "description": "Starts, answers or joins a turn. docs/front-ends.md has the rules.",
+        "parameters": [
+            {"name": "agent", "in": "path", "required": True, "schema": text},
+            {"name": "user", "in": "query", "schema": text},
+            {"name": "history", "in": "query", "schema": {"enum": ["partial", "whole"]}},
+        ],
+        "requestBody": {"required": True, "content": {"application/json": {"schema": run}}},
+        "responses": responses | {"200": responses["200"] | {"headers": {"X-Session-Id": session}}},
+    }
 
 
 if __name__ == "__main__":

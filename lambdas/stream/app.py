@@ -1,12 +1,23 @@
 """Entry point for uvicorn, behind Lambda Web Adapter."""
 
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route, Router
 
 from lambdas.stream.front import Front, no_such_route
 from lambdas.stream.turns import stream_turn
 
+
+def run_agent(request: Request) -> Response:
+    # The protocol's types take a sixth of a second to load, which a turn's stream need not pay.
+    from lambdas.stream.agui.route import serve
+
+    return serve(request)
+
+
 ROUTES = [
     Route("/v1/sessions/{session_id}/turns/{turn_id}/stream", stream_turn),
+    Route("/v1/agui/{agent}", run_agent, methods=["POST"]),
 ]
 
 app = Front(Router(ROUTES, redirect_slashes=False, default=no_such_route))

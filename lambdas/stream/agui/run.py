@@ -1,0 +1,158 @@
+"""What a run asks for, in the API's terms. No I/O."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ag_ui.core import (
+    AssistantMessage,
+    Message,
+    ResumeEntry,
+    RunAgentInput,
+    ToolMessage,
+    UserMessage,
+)
+from pydantic import BaseModel, ConfigDict, Field
+
+from lambdas.api.schemas import Answer, Labels, ToolResult
+from lambdas.api.tenant import digest
+from lambdas.stream.agui.content import Block, blocks_of, invalid, words_of
+from lambdas.turns.models import Prompt
+
+_ABANDONED = "The person dismissed the request."
+
+
+class _Payload(BaseModel):
+    model_config = ConfigDict(strict=True, hide_input_in_errors=True)
+
+    approved: bool | None = None
+    edited_args: dict[str, Any] | None = Field(default=None, alias="editedArgs")
+    reason: str | None = None
+    remember: bool = False
+    answers: dict[str, str] | None = None
+
+
+class Run:
+    """
+    Attributes:
+        message: The last user message, which names the turn.
+        earlier: The messages before it.
+        earlier_ids: Of the user messages among those.
+        replies: Those after it: what the front end holds of the turn, and its tools' results.
+    """
+
+    def __init__(self, given: RunAgentInput) -> None:
+        if not given.thread_id or not given.run_id:
+            raise invalid("threadId and runId must not be empty.")
+        asked = [(at, it) for at, it in enumerate(given.messages) if isinstance(it, UserMessage)]
+        if not asked:
+            raise invalid("messages: A run needs a user message.")
+        place, self.message = asked[-1]
+        self.earlier, self.replies = given.messages[:place], given.messages[place + 1 :]
+        self.earlier_ids = {it.id for _, it in asked[:-1]}
+        self.thread_id, self.run_id = given.thread_id, given.run_id
+        self.resume = given.resume or []
+        self._given = given
+
+    @property
+    def continues(self) -> bool:
+        """Whether the front end shows any reply. Some add an empty one before they send a run."""
+        return any(
+            isinstance(it, ToolMessage)
+            or (isinstance(it, AssistantMessage) and (it.content or it.tool_calls))
+            for it in self.replies
+        )
+
+    @property
+    def answered(self) -> set[str]:
+        """The calls that the front end has answered, or has seen the result of."""
+        results = (it.tool_call_id for it in self.replies if isinstance(it, ToolMessage))
+        return {*results, *(it.interrupt_id for it in self.resume)}
+
+    @property
+    def digest(self) -> str:
+        """Tells an edited message from the same one."""
+        return digest(blocks_of(self.message.content))
+
+    def tools(self) -> Labels:
+        tools = [
+            {
+                "name": it.name,
+                "description": it.description,
+                "input_schema": it.parameters or {"type": "object"},
+            }
+            for it in self._given.tools or []
+        ]
+        return Labels.model_validate({"tools": tools})
+
+    def prompt(self, unheard: list[Message]) -> Prompt:
+        """The last user message, after what the session lacks of the thread and the context."""
+        own = blocks_of(self.message.content)
+        if not own:
+            raise invalid("messages: The last user message is empty.")
+        context = (f"{it.description}: {it.value}" for it in self._given.context or [])
+        blocks = [
+            *_tagged("earlier_messages", _lines(unheard)),
+            *_tagged("application_context", context),
+            *own,
+        ]
+        return blocks[0]["text"] if [it["type"] for it in blocks] == ["text"] else blocks
+
+    def unheard(self, heard: str | None, awaited: str | None) -> list[Message]:
+        """The earlier messages that the session has not had.
+
+        Args:
+            heard: The id of the last user message that it has had.
+            awaited: The call that this message's turn waits on, whose result would be news.
+        """
+        users = [at for at, it in enumerate(self.earlier) if isinstance(it, UserMessage)]
+        last = max((at for at in users if self.earlier[at].id == heard), default=None)
+        start = 0 if last is None else next((at for at in users if at > last), len(self.earlier))
+        return [
+            it
+            for at, it in enumerate(self.earlier)
+            if (it.tool_call_id == awaited if isinstance(it, ToolMessage) else at >= start)
+        ]
+
+    def result(self, call_id: str) -> ToolResult | None:
+        """What the front end's own tool gave."""
+        for it in reversed(self.replies):
+            if isinstance(it, ToolMessage) and it.tool_call_id == call_id:
+                content = it.content if isinstance(it.content, str) else blocks_of(it.content)
+                if it.error:
+                    content = [*blocks_of(it.content), *blocks_of(it.error)]
+                result = {"content": content or "", "is_error": bool(it.error)}
+                return ToolResult.model_validate({"tool_use_id": call_id, **result})
+        return None
+
+
+def answer_of(entry: ResumeEntry) -> Answer:
+    """An interrupt's id is its call's."""
+    if entry.status == "cancelled":
+        return Answer(tool_use_id=entry.interrupt_id, decision="deny", reason=_ABANDONED)
+    payload = _Payload.model_validate(entry.payload if isinstance(entry.payload, dict) else {})
+    if payload.approved is None and not payload.answers:
+        raise invalid("resume: A payload needs `approved`, or `answers` for a question.")
+    if payload.approved is False:  # a form sends its other fields whichever button was pressed
+        return Answer(tool_use_id=entry.interrupt_id, decision="deny", reason=payload.reason)
+    return Answer(
+        tool_use_id=entry.interrupt_id,
+        decision="allow",
+        reason=payload.reason,
+        answers=payload.answers,
+        input=payload.edited_args,
+        remember=payload.remember,
+    )
+
+
+def _lines(messages: list[Message]) -> Iterator[str]:
+    """System and developer messages are left out: the definition instructs the agent."""
+    for it in messages:
+        if isinstance(it, ToolMessage):
+            yield f"result of {it.tool_call_id}: {it.error or words_of(it.content)}"
+        elif isinstance(it, UserMessage | AssistantMessage) and it.content:
+            yield f"{it.role}: {words_of(it.content)}"
+
+
+def _tagged(tag: str, lines: Iterator[str]) -> list[Block]:
+    text = "\n\n".join(lines)
+    return blocks_of(text and f"<{tag}>\n{text}\n</{tag}>")
