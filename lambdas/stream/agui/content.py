@@ -46,9 +46,8 @@ def _block(part: ContentPart) -> Block:
     if _TEXT.fullmatch(media_type):
         source = {"type": "text", "media_type": "text/plain", "data": _decoded(data)}
     elif media_type != "application/pdf":
-        raise invalid(
-            f"messages: The model takes PNG, JPEG, GIF, WebP, PDF and text, not {media_type[:64]!r}."
-        )
+        taken = "PNG, JPEG, GIF, WebP, PDF and text"
+        raise invalid(f"messages: The model takes {taken}, not {media_type[:64]!r}.")
     name = part.metadata.get("filename") if isinstance(part.metadata, dict) else None
     return {"type": "document", "source": source, "title": str(name)[:500] if name else None}
 

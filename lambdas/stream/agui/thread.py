@@ -87,21 +87,21 @@ class Thread:
                 none of the session's is taken for a page that was reloaded, and rewinds nothing.
         """
         place = self._place({run.message.id, *run.earlier_ids})
-        asked, turn = place.asked, place.turn
+        asked, turn, newest = place.asked, place.turn, next(iter(place.later), place.asked)
         if asked and turn and asked.message_id == encode(run.message.id):
             edited = asked.digest != run.digest
             if not edited and not regenerates(run, asked, superseded=bool(place.later)):
                 self._answer(run, turn)
                 return asked
             before = self._place(run.earlier_ids - {run.message.id})
-            return self._ask(run, before, dropped=(*place.later, asked))
+            return self._ask(run, before, newest, dropped=(*place.later, asked))
         resolves = any(entry.status == "resolved" for entry in run.resume)
         if run.continues or (resolves and asked is None):
             detail = "The last user message has no turn to continue. Send a new message."
             raise ProblemError(409, "not_pending", detail)
         if resolves and turn and turn.pending and turn.pending.tool_use_id in run.answered:
             raise invalid("resume: A new message cancels the waiting turn. Send the answer alone.")
-        return self._ask(run, place, dropped=place.later if asked or whole else ())
+        return self._ask(run, place, newest, dropped=place.later if asked or whole else ())
 
     def note_end(self, asked: Asked, run: Run) -> None:
         if asked.ended_run_id is None:
@@ -132,7 +132,9 @@ class Thread:
         elif not turn.status.at_rest:
             self._caller.wake(self.session_id)  # the first run may have died before it could
 
-    def _ask(self, run: Run, place: _Place, dropped: tuple[Asked, ...]) -> Asked:
+    def _ask(
+        self, run: Run, place: _Place, newest: Asked | None, dropped: tuple[Asked, ...]
+    ) -> Asked:
         """Everything that can be refused is checked before anything is undone."""
         caller, shared = self._caller, place.asked and place.asked.message_id
         heard = next((it for it in run.earlier_ids if encode(it) == shared), None)
@@ -146,7 +148,6 @@ class Thread:
         if [it.model_dump() for it in book.profile()[1]] != tools.model_dump()["tools"]:
             sessions.update(caller, self.session, tools)
         # The protocol has no cancel. Whoever writes again has stopped waiting for the last turn.
-        newest = next(iter(place.later), place.asked)
         if newest and newest.turn_id in book.ledger().unfinished:
             body.when_busy = "interrupt"
         # With the newest turn in the key, one message can be asked again after a rewind.

@@ -101,7 +101,7 @@ class _Chat:
                 self._calls[data["tool_use_id"]] = data
                 yield from self._call(new_id, data["name"], data, owner)
             case "turn" if (call := data["pending"]) and call["kind"] == "client_tool":
-                # A front end runs any call of its own that it sees, so it sees only those that wait.
+                # A front end runs any call of its own that it sees: show only one that waits.
                 name = call["tool_name"].removeprefix(_CLIENT_TOOL)
                 yield from self._call(new_id, name, call, None)
             case "tool_result":

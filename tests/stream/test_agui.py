@@ -1,0 +1,317 @@
+"""AG-UI, through the real `@ag-ui/client` with its verifier on."""
+
+import base64
+import json
+import subprocess
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from baton import Client
+from baton.local.model import Reply
+from lambdas.stream.holding import RESERVE_SECONDS
+from tests.kit.agent import png
+from tests.kit.director import bash, blocks, call, delegate, echo
+from tests.kit.issuer import AUDIENCE, oidc_issuer
+from tests.kit.rig import PATIENCE
+
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}}
+WEATHER = {"name": "weather", "description": "Look outside.", "parameters": CITY}
+
+
+def user(content):
+    return {"id": str(uuid.uuid4()), "role": "user", "content": content}
+
+
+def attachment(kind, media_type, data, **more):
+    source = {"type": "data", "mimeType": media_type, "value": base64.b64encode(data).decode()}
+    return {"type": kind, "source": source, **more}
+
+
+def body(*messages, **more):
+    return {"threadId": str(uuid.uuid4()), "runId": "run", "messages": messages, **more}
+
+
+def events_in(response):
+    assert response.status_code == 200, response.text
+    return [json.loads(it[6:]) for it in response.text.split("\n\n") if it.startswith("data: ")]
+
+
+class Chat:
+    """One `HttpAgent`, on a tenant of its own."""
+
+    def __init__(self, node, rig, query=""):
+        self.node, self.tenant, self.messages = node, rig.tenant(), []
+        self.client = Client(rig.stack.url, tenant=self.tenant)
+        self.config = {
+            "url": f"{rig.stack.url}/v1/agui/default{query}",
+            "headers": {"X-Tenant-Id": self.tenant},
+        }
+
+    def say(self, content, **parameters):
+        self.messages.append(user(content))
+        return self.run(**parameters)
+
+    def run(self, leave_at=None, **parameters):
+        """Returns the last event."""
+        order = {"name": self.tenant, "config": self.config, "messages": self.messages}
+        order |= {"parameters": parameters, "leaveAt": leave_at}
+        print(json.dumps(order), file=self.node.stdin, flush=True)
+        seen = json.loads(self.node.stdout.readline())
+        assert (seen["error"], seen["warnings"]) == (None, [])
+        self.events, self.messages = seen["events"], seen["messages"]
+        self.session = self.client.session(self.events[0]["metadata"]["sessionId"])
+        self.turn_id = self.events[0]["metadata"]["turnId"]
+        return self.events[-1]
+
+    def resume(self, ended, **payload):
+        [interrupt] = ended["outcome"]["interrupts"]
+        answer = {"status": "resolved", "payload": payload} if payload else {"status": "cancelled"}
+        return [{"interruptId": interrupt["id"], **answer}]
+
+    def of(self, kind):
+        return [it for it in self.events if it["type"] == kind]
+
+    def texts(self, role="assistant"):
+        return [it["content"] for it in self.messages if it["role"] == role and it.get("content")]
+
+    def turns(self, field):
+        return [getattr(turn, field) for turn in self.session.turns()]
+
+
+@pytest.fixture(scope="module")
+def node():
+    command = ["node", Path(__file__).with_name("front_end.mjs")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
+        yield it
+        it.kill()
+
+
+@pytest.fixture
+def chat(node, rig):
+    return Chat(node, rig)
+
+
+def test_text_tools_and_a_subagent_answer_a_prompt_with_media(rig, chat):
+    helper = rig.plan(bash("echo inside"), "helped")
+    first = Reply("Let me see.", calls=[("Bash", {"command": "echo outside"})])
+    prompt = rig.plan(first, delegate(helper), "All done, é.")
+    image = attachment("image", "image/png", png(8))
+    notes = attachment("document", "text/csv", b"a,b\n1,2", metadata={"filename": "n.csv"})
+    context = [{"description": "Page", "value": "/orders"}]
+    ended = chat.say([{"type": "text", "text": prompt}, image, notes], context=context)
+
+    assert (ended["outcome"], ended["result"]) == ({"type": "success"}, "All done, é.")
+    assert ended["metadata"]["costUsd"] == chat.turns("cost_usd")[0] > 0
+    own = [it for it in chat.messages if "subagentRunId" not in it]
+    assert [it["role"] for it in own] == ["user", *["assistant", "tool"] * 2, "assistant"]
+    assert own[1]["content"] == "Let me see."
+    assert json.loads(own[1]["toolCalls"][0]["function"]["arguments"])["command"] == "echo outside"
+    assert own[2]["content"] == "outside"
+    [started], [finished] = chat.of("SUBAGENT_STARTED"), chat.of("SUBAGENT_FINISHED")
+    assert started["parentToolCallId"] == own[3]["toolCalls"][0]["id"]
+    assert "helped" in finished["result"]
+    assert "inside" in [it.get("content") for it in chat.messages if it not in own]
+
+    heard = [it for each in rig.director.requests[prompt][0]["messages"] for it in blocks(each)]
+    assert {it["type"] for it in heard} == {"text", "image", "document"}
+    assert all(word in json.dumps(heard) for word in ("Page: /orders", "n.csv", "1,2"))
+
+
+def test_an_approval_with_edited_arguments_a_denial_and_a_question(rig, chat, tmp_path):
+    options = [{"label": name, "description": name} for name in ("Red", "Blue")]
+    question = {"question": "Which?", "header": "Pick", "options": options, "multiSelect": False}
+    deploy = call("mcp__kit__deploy", log=f"{tmp_path}/asked")
+    ended = chat.say(rig.plan(deploy, deploy, call("AskUserQuestion", questions=[question]), echo))
+    [interrupt] = ended["outcome"]["interrupts"]
+    assert interrupt["reason"] == "tool_call"
+    assert interrupt["toolCallId"] == chat.of("TOOL_CALL_START")[0]["toolCallId"]
+    with pytest.raises(AssertionError, match="invalid_input"):
+        chat.run(resume=chat.resume(ended, approved=True, editedArgs={"log": 1}))
+
+    ended = chat.run(
+        resume=chat.resume(ended, approved=True, editedArgs={"log": f"{tmp_path}/ran"})
+    )
+    assert [it["type"] for it in chat.events[:2]] == ["RUN_STARTED", "TOOL_CALL_RESULT"]
+    ended = chat.run(resume=chat.resume(ended, approved=False, reason="Once is enough."))
+    assert "Once is enough." in chat.texts("tool")[-1]
+    [interrupt] = ended["outcome"]["interrupts"]
+    assert (interrupt["reason"], interrupt["message"]) == ("input_required", "Which?")
+    answer = chat.resume(ended, answers={"Which?": "Blue"})
+    assert "Blue" in chat.run(resume=answer)["result"]
+
+    whole = chat.messages
+    assert "Blue" in chat.run(resume=answer)["result"]
+    assert chat.messages == whole
+    assert [it.name for it in tmp_path.iterdir()] == ["ran"]
+    assert chat.turns("status") == ["completed"]
+
+
+def test_the_front_end_runs_its_own_tool_once(rig, chat):
+    both = Reply(calls=[("mcp__client__weather", {"city": city}) for city in ("Oslo", "Rome")])
+    prompt = rig.plan(both, "Noted.")
+    ended = chat.say(prompt, tools=[WEATHER])
+    [asked] = chat.of("TOOL_CALL_START")
+    assert asked["toolCallName"] == "weather"
+    assert ended["outcome"] == {"type": "success", "pendingToolCallIds": [asked["toolCallId"]]}
+    result = {"id": "r", "role": "tool", "toolCallId": asked["toolCallId"], "content": "sleet"}
+    chat.messages.append(result)
+    assert chat.run()["result"] == "Noted."
+    assert "sleet" in rig.director.saw(prompt)
+    assert chat.texts("tool") == ["sleet"]
+
+
+def test_a_new_message_cancels_the_turn_that_waits_and_brings_its_result(rig, chat):
+    ended = chat.say(rig.plan(call("mcp__client__weather", city="Oslo")), tools=[WEATHER])
+    [waiting] = ended["outcome"]["pendingToolCallIds"]
+    chat.messages.append({"id": "r", "role": "tool", "toolCallId": waiting, "content": "sleet"})
+    assert chat.say(prompt := rig.plan("next"))["result"] == "next"
+    assert "sleet" in rig.director.saw(prompt)
+    assert chat.turns("status") == ["cancelled", "completed"]
+    assert chat.session.info().tools == []
+
+
+def test_an_interrupt_that_was_cancelled_elsewhere_ends_as_cancelled(rig, chat, tmp_path):
+    ended = chat.say(rig.plan(call("mcp__kit__deploy", log=f"{tmp_path}/log")))
+    chat.session.cancel(chat.session.turn(chat.turn_id))
+    assert chat.run(resume=chat.resume(ended))["outcome"] == {"type": "cancelled"}
+    assert len(chat.texts("tool")) == 1
+
+
+def test_a_failed_turn_is_an_error_and_regenerating_tries_again(rig, chat):
+    replies = [Reply("No access to this model.", status=403)]
+    ended = chat.say(rig.plan(lambda _: replies[-1]))
+    [error] = chat.turns("error")
+    assert (ended["type"], ended["code"], ended["message"]) == (
+        "RUN_ERROR",
+        error.code,
+        error.message,
+    )
+    replies.append("mended")
+    assert chat.run()["result"] == "mended"
+
+
+def test_a_run_sent_again_joins_its_turn_and_text_that_a_crash_cut_off_goes(rig, chat):
+    crashed = threading.Event()
+    cut = Reply("cut off", seconds_per_word=0.01, on_word=lambda w: "off" in w and crashed.wait(60))
+    chat.say(
+        rig.plan(lambda _: "whole" if crashed.is_set() else cut), leave_at="TEXT_MESSAGE_CONTENT"
+    )
+    assert chat.texts() == ["cut"]
+    worker = rig.process("worker", chat.session)
+    for process in (worker, *worker.children(recursive=True)):
+        process.kill()
+    crashed.set()
+    assert chat.run()["result"] == "whole"
+    assert [it["delta"] for it in chat.of("TEXT_MESSAGE_CONTENT")] == ["cut", "whole"]
+    assert chat.texts() == ["whole"]
+    assert chat.turns("failed_attempts") == [1]
+
+
+def test_a_run_that_meets_the_time_limit_says_so_and_its_repeat_joins(rig, chat, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(rig.stack.functions["stream"], "_timeout", RESERVE_SECONDS)
+        assert chat.say(rig.plan("late"))["code"] == "stream_ended"
+    chat.session.wait(chat.session.turn(chat.turn_id), timeout=PATIENCE)
+    assert chat.texts() == []
+    assert chat.run()["result"] == "late"
+    assert chat.turns("rewound") == [False]
+
+
+def test_editing_and_regenerating_rewind_the_conversation_and_the_files(rig, chat):
+    chat.say(first := rig.plan("one"))
+    kept = list(chat.messages)
+    chat.say(second := rig.plan(bash("echo x >> file"), "two"), runId="asked")
+    asked = chat.messages = chat.messages[: len(kept) + 1]
+    chat.run(runId="asked")
+    assert chat.turns("rewound") == [False, False]
+
+    chat.messages = asked
+    chat.run()
+    assert chat.turns("rewound") == [False, True, False]
+    assert chat.session.get_file("file") == b"x\n"
+
+    chat.messages = list(kept)
+    chat.say(edited := rig.plan("three"))
+    assert chat.texts() == ["one", "three"]
+    assert first in rig.director.saw(edited)
+    assert second not in rig.director.saw(edited)
+    assert list(chat.session.files()) == []
+
+    chat.messages = [kept[0] | {"content": (anew := rig.plan("four"))}]
+    chat.run()
+    assert first not in rig.director.saw(anew)
+    assert chat.turns("rewound") == [True] * 4 + [False]
+
+
+@pytest.mark.parametrize("query", ["", "?history=whole"])
+def test_a_run_with_no_history_rewinds_only_if_its_front_end_sends_it_all(rig, node, query):
+    chat = Chat(node, rig, query)
+    chat.say(rig.plan("one"), leave_at="RUN_STARTED")
+    chat.messages = []
+    assert chat.say(rig.plan("two"))["result"] == "two"
+    assert chat.turns("rewound") == [bool(query), False]
+
+
+def test_one_run_sent_several_times_at_once_is_one_turn(rig):
+    run = body(user(rig.plan("once") + " \ud83d"))
+    with ThreadPoolExecutor(2) as pool:
+        sent = [pool.submit(rig.http.post, "/agui/default", content=json.dumps(run)) for _ in "ab"]
+    one, other = (it.result() for it in sent)
+    assert events_in(one) == events_in(other)
+    assert events_in(one)[-1]["result"] == "once"
+    assert rig.client.session(one.headers["X-Session-Id"]).info().turns == 1
+
+
+def test_two_users_with_one_thread_id_get_different_sessions(rig, tmp_path):
+    certificate, tenant, run = str(tmp_path / "authority.pem"), rig.tenant(), body(user(rig.plan()))
+    url = f"/agui/default?{(marker := uuid.uuid4().hex)}"
+    with oidc_issuer(certificate) as issuer:
+        access = {"auth": "jwt", "jwt_issuer": issuer.url, "jwt_audience": AUDIENCE}
+        rig.override(marker, {"SSL_CERT_FILE": certificate}, jwt_tenant_claim="org", **access)
+
+        def post(name, query=""):
+            token = issuer.token(sub=name, org=tenant)
+            return rig.http.post(
+                url + query, json=run, headers={"Authorization": f"Bearer {token}"}
+            )
+
+        ann, bob = (post(name).headers["X-Session-Id"] for name in ("ann", "bob"))
+        assert post("bob", "&user=ann").json()["code"] == "wrong_user"
+        assert rig.http.post(url, json=run).json()["code"] == "missing_token"
+    client = Client(rig.stack.url, tenant=tenant)
+    assert [client.session(it).info().user for it in (ann, bob)] == ["ann", "bob"]
+    backend = rig.http.post("/agui/default?user=ann", json=run, headers={"X-Tenant-Id": tenant})
+    assert backend.headers["X-Session-Id"] == ann
+    stranger = rig.http.post("/agui/default?user=ann", json=run)
+    assert stranger.headers["X-Session-Id"] != ann
+
+
+def test_bad_input_gets_a_problem_that_names_it_and_leaves_no_session(rig):
+    headers, hello = {"X-Tenant-Id": rig.tenant()}, user("Hello")
+    linked = {"type": "image", "source": {"type": "url", "value": f"{rig.stack.url}/a.png"}}
+    answer = {"interruptId": "x", "status": "resolved", "payload": {"approved": True}}
+    cases = [
+        ("default", {}, 422, "threadId: Field required"),
+        ("default", body(hello) | {"threadId": ""}, 422, "must not be empty"),
+        ("default", body(), 422, "needs a user message"),
+        ("default", body(user(" ")), 422, "is empty"),
+        ("default", body(user([linked])), 422, "fetches nothing"),
+        ("default", body(user([attachment("audio", "audio/wav", b"x")])), 422, "not audio"),
+        ("default", body(user([attachment("image", "image/bmp", b"x")])), 422, "'image/bmp'"),
+        ("default", body(user([attachment("document", "text/plain", b"\xff")])), 422, "UTF-8"),
+        ("default", body(hello, tools=[WEATHER | {"name": "a b"}]), 422, "tools.0.name"),
+        ("default", body(hello, tools=[WEATHER] * 2), 422, "a name of its own"),
+        ("default", body(hello, resume=[answer]), 409, "no turn to continue"),
+        ("default", body(user("x" * 2**22)), 413, "4 MiB"),
+        ("default?history=some", body(hello), 422, "history"),
+        ("nobody", body(hello), 422, "no agent 'nobody'"),
+    ]
+    for agent, run, status, words in cases:
+        response = rig.http.post(f"/agui/{agent}", json=run, headers=headers)
+        assert (response.status_code, words in response.json()["detail"]) == (status, True), words
+    assert rig.http.post("/agui/default", content=b"{").json()["code"] == "invalid_json"
+    assert rig.http.get("/sessions", headers=headers).json()["items"] == []
