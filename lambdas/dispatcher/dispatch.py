@@ -18,7 +18,7 @@ from store_adapter import Join, random_id
 
 # Kept back from the worker, to record a crash and send the next wake-up.
 RESERVE_SECONDS = 15
-BUSY_SECONDS = 2
+BUSY_SECONDS, LONGEST_BUSY_SECONDS = 2, 30
 # How long a turn waits for a worker: through a throttle or an outage, and through a refusal,
 # which passes only if it was a new permission on its way.
 OUTAGE_SECONDS = 3600
@@ -46,7 +46,8 @@ class Dispatcher:
         # The queue gives a session to one dispatcher at a time, so a holder is a worker that its
         # dispatcher lost touch with, or someone's own handler. Neither is known to be dead.
         if self._session.held or (turn.working_since and self._session.holder()):
-            self._follow_up(BUSY_SECONDS)
+            held_for = time.time() - (turn.working_since or time.time())
+            self._follow_up(min(max(held_for / 10, BUSY_SECONDS), LONGEST_BUSY_SECONDS))
             return
         if turn.working_since:
             self._crashed_unseen(turn)
