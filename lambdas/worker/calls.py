@@ -20,7 +20,7 @@ class Calls:
     Attributes:
         resumed: The deferred call that this invocation starts from.
         cut_off: Those that an earlier invocation left without a result.
-        served: The `current_call()` of each.
+        names, served: The tool and the `current_call()` of each.
         started: Those that the gate has let through.
         finished: Those of the main agent that have ended by themselves.
         refused: Those that the gate has denied.
@@ -34,6 +34,7 @@ class Calls:
         self._context = context
         self._turn = turn
         self._signatures: dict[str, str] = {}
+        self.names: dict[str, str] = {}
         self.served: dict[str, Call] = {}
         # The calls of a subagent that was cut off will be made again, by the next one.
         known = own + recovery.delegated(own, subagents, finished=True)
@@ -58,6 +59,7 @@ class Calls:
     def meet(self, call_id: str, name: str, input: dict[str, Any]) -> Call:
         """The `current_call()` of a call that the model has made."""
         if call_id not in self.served:
+            self.names[call_id] = name
             self._signatures[call_id] = same = self._signature(call_id, name, input)
             key = idempotency_key(self._context, same, self._ran[same])
             self.served[call_id] = Call(id=call_id, idempotency_key=key, context=self._context)
@@ -74,8 +76,9 @@ class Calls:
         if call_id in self.unsaved:
             return closing.unsaved(self.unsaved[call_id])
         may_have_run = call_id in self.started - self.deferred.keys() or call_id in self.cut_off
-        by_default = closing.CUT_OFF if may_have_run else closing.NOT_RUN
-        return closing.decided(self._turn.decisions.get(call_id)) or by_default
+        decision = self._turn.decisions.get(call_id)
+        by_default = closing.cut_off(decision) if may_have_run else closing.NOT_RUN
+        return closing.decided(decision) or by_default
 
     def amended(self, entry: Entry, stop: Stop | None) -> Entry:
         """An interrupted CLI writes that the user rejected the call. Nobody did."""

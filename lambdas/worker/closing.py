@@ -3,6 +3,7 @@
 Told that a refund was refused when it may have been paid, a model pays it again.
 """
 
+import json
 import uuid
 from typing import Any, NamedTuple
 
@@ -36,6 +37,18 @@ def unsaved(reason: str) -> Account:
 
 def denial(decision: Decision) -> Account:
     return Account(f"The call was denied. {decision.reason or ''}".strip())
+
+
+def edit_notice(decision: Decision | None) -> str | None:
+    """The model goes on seeing its own input."""
+    if decision is None or decision.input is None:
+        return None
+    edited = json.dumps(decision.input, ensure_ascii=False)
+    return f"The person who approved this call changed its input. It ran with: {edited}"
+
+
+def cut_off(decision: Decision | None) -> Account:
+    return Account(f"{CUT_OFF.content} {edit_notice(decision) or ''}".strip())
 
 
 def decided(decision: Decision | None) -> Account | None:

@@ -1,6 +1,5 @@
 """The hooks around each tool call, which keep the store level with what tools have done."""
 
-import json
 import os
 import shlex
 from collections.abc import Awaitable, Callable
@@ -14,6 +13,7 @@ from claude_agent_sdk.types import HookEvent
 
 from lambdas.authoring.context import serving
 from lambdas.turns.models import Turn
+from lambdas.worker import closing
 from lambdas.worker.agent import Hosted
 from lambdas.worker.brake import Brake
 from lambdas.worker.calls import Calls
@@ -74,9 +74,9 @@ class ToolHooks:
         await self.prepare(attempt)
         with serving(calls.meet(attempt.id, attempt.name, attempt.input)):
             need = await self.agent.need(attempt, self.remembered)
-        # A resumed call always runs, so a turn always moves on. A command behind a deferred call
+        # A resumed call always runs, so a turn always moves on. A command behind a deferred one
         # could move the shell from under it.
-        behind = bool(calls.deferred) and attempt.name == "Bash"
+        behind = attempt.name == "Bash" and "Bash" in map(calls.names.get, calls.deferred)
         hand_over = not calls.is_resumed(attempt.id) and (behind or self.too_late(attempt))
         verdict = judge(attempt, self.turn, need, hand_over=hand_over)
         if verdict.may_run and calls.is_resumed(attempt.id) and attempt.name == "Bash":
@@ -88,7 +88,8 @@ class ToolHooks:
         if verdict.may_run:
             await self._let_through(attempt, repeatable=need == "client_tool")
         self._note(attempt, verdict)
-        return _reply(verdict, self._edit_notice(attempt) if verdict.may_run else None)
+        notice = closing.edit_notice(self.turn.decisions.get(attempt.id))
+        return _reply(verdict, notice if verdict.may_run else None)
 
     async def _let_through(self, attempt: Attempt, *, repeatable: bool) -> None:
         if attempt.name not in _READ_ONLY:
@@ -154,14 +155,6 @@ class ToolHooks:
         given = attempt.input if verdict.input is None else verdict.input
         command = f"cd {shlex.quote(str(directory))}\n{given.get('command', '')}"
         return replace(verdict, input={**given, "command": command})
-
-    def _edit_notice(self, attempt: Attempt) -> str | None:
-        """The model would go on seeing its own input."""
-        decision = self.turn.decisions.get(attempt.id)
-        if decision is None or decision.input in (None, attempt.input):
-            return None
-        edited = json.dumps(decision.input, ensure_ascii=False)
-        return f"The person who approved this call changed its input. It ran with: {edited}"
 
     def _note(self, attempt: Attempt, verdict: Verdict) -> None:
         if verdict.decision == "deny":

@@ -89,6 +89,21 @@ def test_a_call_repeated_after_a_crash_has_its_key_and_a_deliberate_one_a_new_ke
     )
 
 
+def test_an_edited_call_that_is_cut_off_is_repeated_as_edited_under_its_key(rig, tailored, log):
+    session, hold = tailored(gates=["mcp__shop__refund"]), Path(f"{log}.hold")
+    waiting = session.run(prompt := rig.plan(refund(9, log), refund(5, log), "done"))
+    hold.touch()
+    session.allow(waiting, input={"amount": 5, "log": str(log)})
+    eventually(lambda: lines(log))
+    kill(rig.process("worker", session))
+    hold.unlink()
+    again = session.wait(waiting, timeout=PATIENCE)
+    assert 'It ran with: {\\"amount\\": 5' in rig.director.saw(prompt)
+    assert session.wait(session.allow(again), timeout=PATIENCE).result == "done"
+    cut_off, repeat = lines(log)
+    assert cut_off == repeat
+
+
 def test_a_tool_asleep_in_a_thread_does_not_hold_up_the_next_turn(rig, tailored, log):
     session = tailored()
     asleep = session.send(rig.plan(call("mcp__shop__nap", log=str(log))))

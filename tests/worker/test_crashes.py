@@ -3,7 +3,7 @@
 import pytest
 
 from lambdas.runtime.settings import MAX_DELIVERIES
-from tests.kit.director import REPLY_USD, bash, echo, until
+from tests.kit.director import REPLY_USD, bash, call, echo, until
 from tests.kit.rig import PATIENCE, alive, eventually, lines, said
 from tests.worker.conftest import kill, told
 
@@ -76,10 +76,11 @@ def test_a_turn_that_always_crashes_fails_and_the_next_one_runs(rig, session):
         kill(rig.process("worker", session))
         return "never heard"
 
-    doomed, following = session.send(rig.plan(crash)), session.send(rig.plan("alive"))
+    doomed = session.send(rig.plan(bash("true"), crash))
+    following = session.send(rig.plan("alive"))
     doomed = session.wait(doomed, timeout=PATIENCE)
     assert (doomed.status, doomed.error.code) == ("failed", "worker_crashed")
-    assert doomed.failed_attempts == 3
+    assert (doomed.failed_attempts, doomed.cost_usd) == (3, pytest.approx(REPLY_USD))
     assert session.wait(following, timeout=PATIENCE).result == "alive"
 
 
@@ -96,6 +97,16 @@ def test_a_dead_letter_fails_its_turn_and_the_next_one_runs(rig, session):
     doomed = rig.run(session)
     assert (doomed.status, doomed.error.code) == ("failed", "dispatch_failed")
     assert rig.complete(session, "alive").result == "alive"
+
+
+def test_a_call_left_waiting_by_a_turn_that_failed_is_not_run_by_the_next(rig, session, log):
+    waiting = rig.run(session, call("mcp__kit__deploy", log=str(log)), "never")
+    rig.stack.functions["dispatcher"].wait_until_idle()
+    for _ in range(MAX_DELIVERIES):
+        rig.trap("dispatcher", "denied", session.id)
+    assert session.wait(session.allow(waiting), timeout=PATIENCE).error.code == "dispatch_failed"
+    assert "no sign that it ran" in rig.complete(session, echo).result
+    assert lines(log) == []
 
 
 def test_a_turn_is_not_completed_until_its_transcript_is_stored(rig, session):
