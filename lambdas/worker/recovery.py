@@ -12,6 +12,7 @@ from lambdas.turns.entries import Entry, blocks
 from lambdas.turns.lineage import attachment, reply_id
 
 _PROMPTS = uuid.UUID("6f1f6f0e-5a0c-4c59-9d0b-0b5f2f3b8a11")
+_DEFERRAL_REACH = 900_000
 
 
 class Deferral(NamedTuple):
@@ -72,16 +73,19 @@ def deferral_in(entries: list[Entry]) -> Deferral | None:
     return next(each for each in deferrals if each.call_id == deferrals[-1].call_id)
 
 
-def reminder_of_deferral(entries: list[Entry]) -> list[Entry]:
-    """To end a history with: the CLI looks for a deferral only in the last megabyte.
+def with_deferral_in_reach(history: list[Entry]) -> list[Entry]:
+    """The CLI looks for a deferral only in a transcript's last megabyte.
 
-    A large input, or the result of a parallel call, would hide it. The CLI takes the input from
-    the call itself.
+    A large input, or the result of a parallel call, would hide it. So it goes last, without its
+    copy of the input: the CLI takes that from the call itself.
     """
-    if deferral_in(entries) is None:
-        return []
-    deferred = next(filter(None, (attachment(it, "hook_deferred_tool") for it in entries[::-1])))
-    return [{"type": "attachment", "attachment": {**deferred, "toolInput": {}}}]
+    if deferral_in(history) is None:
+        return history
+    place = max(n for n, entry in enumerate(history) if attachment(entry, "hook_deferred_tool"))
+    if len(json.dumps(history[place:])) < _DEFERRAL_REACH:
+        return history
+    marker = {**history[place], "attachment": {**history[place]["attachment"], "toolInput": {}}}
+    return [*history[:place], *history[place + 1 :], marker]
 
 
 def calls_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:

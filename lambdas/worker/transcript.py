@@ -99,7 +99,7 @@ class Transcript:
             return cast("list[SessionStoreEntry] | None", found)
         # The CLI would count on from a total that it finds. Each invocation must start at zero.
         uncounted = [entry for entry in self.main if entry.get("type") != "cost-state"]
-        resumable = refusals.withholding(uncounted) + recovery.reminder_of_deferral(self.own)
+        resumable = recovery.with_deferral_in_reach(refusals.withholding(uncounted))
         return cast("list[SessionStoreEntry]", resumable) or None
 
     async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:

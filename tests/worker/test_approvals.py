@@ -6,6 +6,7 @@ from baton import ApiError
 from baton.local.model import Reply
 from tests.kit.director import bash, call, delegate, echo, results
 from tests.kit.rig import PATIENCE, eventually, lines
+from tests.worker.conftest import told
 
 TOOLS = {
     "built-in": lambda log: bash(f"echo ran >> {log}"),
@@ -87,7 +88,8 @@ def test_an_allowed_call_runs_though_megabytes_follow_it_in_the_transcript(rig, 
     waiting = session.run(prompt := rig.plan(Reply(calls=calls), "done"))
     assert session.wait(session.allow(waiting), timeout=PATIENCE).result == "done"
     assert lines(log) == ["deployed"]
-    assert sorted(text[:8] for text in results(rig.director.requests[prompt][-1]))[-1] == "deployed"
+    assert told(session, "tool_call", "name") == [name for name, _ in calls]
+    assert "deployed" in rig.director.saw(prompt)
     assert '"type": "image"' in rig.director.saw(prompt)
 
 
