@@ -10,6 +10,7 @@ from baton.cli.connection import AsJson, SessionId, connected
 from baton.cli.options import AgentName, User, Yes
 from baton.cli.terminal import minute, one_line, print_json, print_table, say
 from baton_client import Client
+from baton_client.models import Approval
 
 app = typer.Typer(help="List, read, label, rewind, copy and delete sessions.", no_args_is_help=True)
 
@@ -39,7 +40,7 @@ def list_sessions(
 @app.command()
 @connected
 def show(client: Client, session_id: SessionId, as_json: AsJson = False) -> None:
-    """Print a session's whole history."""
+    """Print a session's whole history, with who allowed or denied each call."""
     session = client.session(session_id)
     info = session.info()
     if as_json:
@@ -49,6 +50,7 @@ def show(client: Client, session_id: SessionId, as_json: AsJson = False) -> None
     labels = {"agent": info.agent, "user": info.user, "tagged": info.tag}
     about = "".join(f", {name} {one_line(value)}" for name, value in labels.items() if value)
     say(f"{info.turns} turns, ${info.cost_usd:.4f}{about}", "dim")
+    decisions = {each.tool_use_id: each for turn in session.turns() for each in turn.approvals}
     for message in session.messages():
         if message.type == "compaction":
             say("\n(earlier messages were summarised here)", "dim")
@@ -57,6 +59,22 @@ def show(client: Client, session_id: SessionId, as_json: AsJson = False) -> None
         mark = " (abandoned)" if message.abandoned else " (cut off)" if message.partial else ""
         for block in message.content:
             _show_block(speaker + mark, block, "dim" if mark else None)
+            if block.get("type") == "tool_use" and (
+                decision := decisions.get(str(block.get("id")))
+            ):
+                _show_decision(decision, block.get("input"))
+
+
+def _show_decision(approval: Approval, asked: object) -> None:
+    """The transcript has the call as the model made it, which may not be what ran."""
+    words = ["allowed" if approval.decision == "allow" else "denied"]
+    if approval.by:
+        words.append(f"by {approval.by}")
+    if approval.input != asked:
+        words.append(f"as {json.dumps(approval.input, ensure_ascii=False)}")
+    if approval.reason:
+        words.append(f"({approval.reason})")
+    say(f"    {one_line(' '.join(words), 200)}", "yellow")
 
 
 def _show_block(speaker: str, block: dict[str, Any], style: str | None) -> None:

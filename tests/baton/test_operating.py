@@ -57,6 +57,9 @@ def test_waiting_calls_are_listed_approved_and_denied(rig, command, session, tmp
     assert (turn.approvals[0].decision, turn.approvals[0].by) == ("allow", "ada")
     assert "Once is enough." in turn.result
     assert lines(tmp_path / "log") == ["deployed"]
+    shown = command("sessions", "show", session.id).stdout
+    assert 'allowed by ada as {"log"' in shown
+    assert "denied (Once is enough.)" in shown
     assert json.loads(command("waiting", "--json").stdout) == []
 
 
