@@ -76,7 +76,7 @@ class BaseSession(Generic[S]):
         return self._send(prompt, when_busy, idempotency_key)
 
     @operation
-    def wait(self, turn: Turn, *, timeout: float | None = None) -> Flow[Turn]:
+    def wait(self, turn: Turn | str, *, timeout: float | None = None) -> Flow[Turn]:
         """Wait until a turn is final or needs a person, running client tools on the way.
 
         Raises `TimeoutError` after `timeout` seconds; the turn itself goes on.
@@ -242,7 +242,7 @@ class BaseSession(Generic[S]):
         body = {"prompt": prompt, **given(when_busy=when_busy)}
         return self._wire.one(Turn, "POST", f"{self._path}/turns", body, key=key)
 
-    def _wait(self, turn: Turn, timeout: float | None) -> Flow[Turn]:
+    def _wait(self, turn: Turn | str, timeout: float | None) -> Flow[Turn]:
         give_up = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
             asked = time.monotonic()
