@@ -30,6 +30,7 @@ def test_schemathesis_finds_no_5xx_and_no_reply_that_breaks_the_document(tmp_pat
             "path.session_id" = "{session.id}"
             "path.turn_id" = "{turn.turn_id}"
             "path.agent_id" = "{subagent.agent_id}"
+            "path.agent" = "default"
             "query.wait" = 0
             [[operations]]
             include-operation-id = "delete_session"

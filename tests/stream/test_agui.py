@@ -256,6 +256,23 @@ def test_a_run_with_no_history_rewinds_only_if_its_front_end_sends_it_all(rig, n
     assert chat.turns("rewound") == [bool(query), False]
 
 
+def test_a_thread_outlives_its_session_but_takes_no_other_users(rig, node):
+    chat = Chat(node, rig, "?user=ann")
+    chat.say(rig.plan("remember me"))
+    chat.session.delete()
+    assert chat.say(prompt := rig.plan("again"))["result"] == "again"
+    assert "assistant: remember me" in rig.director.saw(prompt)
+
+    chat.session.delete()
+    entry = {"type": "user", "uuid": "1", "message": {"role": "user", "content": "Hi"}}
+    imported = {"session_id": chat.session.id, "entries": [entry]}
+    rig.http.post(
+        "/sessions/import", json=imported, headers=chat.config["headers"]
+    ).raise_for_status()
+    with pytest.raises(AssertionError, match="wrong_user"):
+        chat.say("Hello")
+
+
 def test_one_run_sent_several_times_at_once_is_one_turn(rig):
     run = body(user(rig.plan("once") + " \ud83d"))
     with ThreadPoolExecutor(2) as pool:
