@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 import zstandard
 from uv import find_uv_bin
@@ -55,7 +56,7 @@ class Target:
 
 
 def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
-    """A directory to zip. Its name holds a digest of everything that went into it."""
+    """What a function finds in /var/task. Its name holds a digest of everything that went into it."""
     label = f"{name}-{target.architecture}-{target.python_version}"
     recipe = [Path(__file__), *_requirements(name)]
     libraries = _cached(f"libraries-{label}", recipe, partial(_prepare_libraries, name, target))
@@ -74,6 +75,22 @@ def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
             " the worker as an image with -c packaging=container."
         )
     return built
+
+
+def archive(name: Name, target: Target) -> Path:
+    """The bundle as a zip. The CDK would take far longer: it copies, hashes and deflates it all."""
+    built = bundle(name, target)
+
+    def write(directory: Path) -> None:
+        with ZipFile(directory / f"{built.name}.zip", "w") as packed:
+            for file in sorted(path for path in built.rglob("*") if path.is_file()):
+                entry = ZipInfo(str(file.relative_to(built)))
+                # Lambda runs as another user, who must be able to read it.
+                entry.external_attr = (0o100755 if os.access(file, os.X_OK) else 0o100644) << 16
+                method = ZIP_STORED if file.suffix in (".gz", ".zst") else ZIP_DEFLATED
+                packed.writestr(entry, file.read_bytes(), method, compresslevel=1)
+
+    return _once(f"zip-{built.parent.name}", built.name, write) / f"{built.name}.zip"
 
 
 def image_context() -> Path:
@@ -163,7 +180,7 @@ def _compile(paths: list[Path], root: Path, target: Target) -> None:
                 f"Bundling for Python {target.python_version} needs it on this machine. Run"
                 f" `uv python install {target.python_version}`, or leave python_version unset."
             )
-    # The CDK's zip resets file dates, which would make dated bytecode stale.
+    # The zip resets file dates, which would make dated bytecode stale.
     flags = ["-qq", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(root), "-p", "/var/task"]
     subprocess.run([python, "-I", "-m", "compileall", *flags, *map(str, paths)], check=False)
 
@@ -185,9 +202,14 @@ def _cached(label: str, inputs: Iterable[Path], build: Callable[[Path], None]) -
     for file in inputs:
         digest.update(f"{file.relative_to(ROOT)} {os.access(file, os.X_OK)}\0".encode())
         digest.update(file.read_bytes())
+    return _once(label, f"{label}-{digest.hexdigest()[:16]}", build)
+
+
+def _once(label: str, name: str, build: Callable[[Path], None]) -> Path:
+    """Only the newest directory of each `label` is kept."""
     home = CACHE / label
     home.mkdir(parents=True, exist_ok=True)
-    built = home / f"{label}-{digest.hexdigest()[:16]}"
+    built = home / name
     with (CACHE / f"{label}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not built.exists():

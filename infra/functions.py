@@ -61,11 +61,11 @@ def baton_function(
         )
         return lambda_.DockerImageFunction(scope, "Function", code=image, **properties)
     target = bundling.Target(settings.architecture, settings.python_version)
-    built = bundling.bundle("worker" if name == "worker" else "api", target)
+    built = bundling.archive("worker" if name == "worker" else "api", target)
     return lambda_.Function(
         scope,
         "Function",
-        code=lambda_.Code.from_asset(str(built), asset_hash=built.name),
+        code=lambda_.Code.from_asset(str(built), asset_hash=built.stem),
         handler=handler or f"lambdas.{name}.handler.handler",
         runtime=python_runtime(settings.python_version),
         **properties,

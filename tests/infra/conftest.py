@@ -2,6 +2,8 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest import mock
+from zipfile import ZipFile
 
 import pytest
 
@@ -42,6 +44,9 @@ def new_app(tmp_path_factory):
     from aws_cdk import App, Validations
     from cdk_nag import AwsSolutionsChecks
 
+    # What is in a bundle changes no template. test_bundles.py and test_deploy.py build them.
+    ZipFile(empty := tmp_path_factory.mktemp("bundle") / "empty.zip", "w").close()
+
     def make(**context):
         usual = json.loads((ROOT / "cdk.json").read_text())["context"]
         # Naming the agents spares a load of the definition; test_team.py leaves them out.
@@ -51,7 +56,8 @@ def new_app(tmp_path_factory):
         Validations.of(app).add_plugins(AwsSolutionsChecks(app))
         return app
 
-    return make
+    with mock.patch("infra.bundling.archive", return_value=empty):
+        yield make
 
 
 @pytest.fixture(scope="session")

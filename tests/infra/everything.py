@@ -21,6 +21,7 @@ def use(rig, receiver):
     last = _turns(rig, client, session)
     _reading(rig, client, session)
     _copying(client, session, last)
+    _agui(rig)
     _schedules(rig, client, scheduled)
     eventually(lambda: len(receiver.posts(session.id)) > 1)
     _removing(rig, client, session)
@@ -77,6 +78,13 @@ def _copying(client, session, turn):
     session.fork().delete()
     session.fork(before_turn=turn)
     session.rewind(turn)
+
+
+def _agui(rig):
+    messages = [{"id": "1", "role": "user", "content": rig.plan("over AG-UI")}]
+    run = {"threadId": "thread", "runId": "run", "messages": messages}
+    reply = rig.http.post("/agui/default", json=run, headers={"X-Tenant-Id": TENANT})
+    assert "RUN_FINISHED" in reply.text
 
 
 def _schedules(rig, client, scheduled):

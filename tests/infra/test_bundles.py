@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from zipfile import ZipFile
 
 import httpx
 import pytest
@@ -19,7 +20,7 @@ from baton.local.emulator import free_port
 from baton.local.model import scripted_model
 from baton.local.serving import Response, serving
 from baton.local.stack import STORAGE
-from infra.bundling import BundleError, adapter_alone, bundle, size_of
+from infra.bundling import BundleError, adapter_alone, archive, bundle, size_of
 from tests.kit.director import bash, echo
 from tests.kit.isolation import ROOT
 from tests.kit.machine import NATIVE
@@ -45,6 +46,14 @@ def test_the_arm64_bundles_hold_only_arm64_binaries_and_only_the_worker_has_the_
 @pytest.mark.parametrize("target", dict.fromkeys([ARM64, NATIVE]), ids=lambda it: it.architecture)
 def test_the_worker_unpacks_to_225_mib_or_less(target):
     assert size_of(bundle("worker", target)) <= 225 * 2**20
+
+
+def test_the_zip_is_the_bundle_with_modes_that_lambda_can_use():
+    built = bundle("api", NATIVE)
+    with ZipFile(archive("api", NATIVE)) as packed:
+        modes = {each.filename: each.external_attr >> 16 & 0o777 for each in packed.infolist()}
+    assert modes.keys() == {str(it.relative_to(built)) for it in built.rglob("*") if it.is_file()}
+    assert (modes["lambdas/stream/run.sh"], set(modes.values())) == (0o755, {0o644, 0o755})
 
 
 def test_a_bundle_past_the_limit_stops_the_synth_with_advice():

@@ -60,7 +60,9 @@ def test_the_stream_function_is_the_apis_settings_behind_the_web_adapter(stacks)
         stacks.properties("Lambda::Function", "ApiStream"),
         stacks.variables("ApiStream"),
     )
-    assert stacks.variables("ApiFunction").items() <= variables.items()
+    own = stacks.variables("ApiFunction")
+    schedules = {"BATON_SCHEDULE_GROUP", "BATON_SCHEDULE_ROLE_ARN", "BATON_SLOT_QUEUE_ARN"}
+    assert {name for name in own if variables.get(name) != own[name]} == schedules
     assert variables["AWS_LWA_INVOKE_MODE"] == "response_stream"
     assert "layer:LambdaAdapterLayerArm64:" in str(function["Layers"])
     integration = method_for(stacks, *ROUTES[0])["Integration"]

@@ -25,7 +25,6 @@ COMBINATIONS = [
     *(a | b | c for a, b, c in itertools.product(({}, JWT), ({}, ANTHROPIC), ({}, CONTAINER))),
     EXTRAS,
 ]
-COMBINATIONS.sort(key=len, reverse=True)  # the fullest first, which leaves least to lint after
 
 # A change to any of these makes CloudFormation replace the resource, and strands every session.
 IDENTITY = {
@@ -57,15 +56,19 @@ _clean = set()
 
 
 def findings(template):
-    """cfn-lint is slow, so a template is spared if each of its parts has already passed."""
-    parts = {
-        json.dumps(it) for key in ("Resources", "Outputs") for it in template.get(key, {}).items()
-    }
-    if parts <= _clean:
+    """cfn-lint is slow, so it gets only the parts that have yet to pass, and all that they name."""
+    resources, outputs = template["Resources"], template.get("Outputs", {})
+    texts = {key: json.dumps([key, part]) for key, part in (resources | outputs).items()}
+    kept = [key for key, text in texts.items() if text not in _clean]
+    if not kept:
         return []
+    for key in kept:
+        kept += {*re.findall(r'"(\w+)"', texts[key])} & resources.keys() - {*kept}
+    parts = {"Resources": resources, "Outputs": outputs}
+    chosen = {name: {k: v for k, v in it.items() if k in kept} for name, it in parts.items()}
     # W3005 is about the redundant DependsOn that the CDK writes for every function.
-    found = lint(json.dumps(template), config=ManualArgs(ignore_checks=["W3005"]))
-    _clean.update(() if found else parts)
+    found = lint(json.dumps(template | chosen), config=ManualArgs(ignore_checks=["W3005"]))
+    _clean.update(() if found else texts.values())
     return found
 
 
@@ -93,6 +96,12 @@ def test_the_review_does_find_faults(new_app):
     aws_sqs.Queue(Stack(app := new_app(), "Careless"), "Queue")
     with pytest.raises(RuntimeError, match="AwsSolutions-SQS4"):
         app.synth()
+
+
+def test_the_linter_finds_one_bad_resource_among_those_that_have_passed(default):
+    assert findings(default.data) == []
+    bad = {"Type": "AWS::SQS::Queue", "Properties": {"DelaySeconds": 901}}
+    assert findings({**default.data, "Resources": {**default.data["Resources"], "Bad": bad}})
 
 
 def test_the_data_expires_by_its_heads_alone_and_is_private(default):

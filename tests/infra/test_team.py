@@ -36,7 +36,6 @@ def agent(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bundling, "ROOT", root)
         patch.setattr(bundling, "CACHE", root / ".build")
-        patch.setattr(bundling, "bundle", lambda *_: root / "library")  # test_bundles.py has those
         yield root / "lambdas/agent"
     shutil.rmtree(root / ".build")
 
