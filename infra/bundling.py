@@ -56,7 +56,7 @@ class Target:
 
 
 def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
-    """What a function finds in /var/task. Its name holds a digest of everything that went into it."""
+    """What a function finds in /var/task. Its name holds a digest of all that went into it."""
     label = f"{name}-{target.architecture}-{target.python_version}"
     recipe = [Path(__file__), *_requirements(name)]
     libraries = _cached(f"libraries-{label}", recipe, partial(_prepare_libraries, name, target))

@@ -135,6 +135,17 @@ def test_a_slot_that_cannot_run_shows_why_and_a_late_one_does_not_hide_it(client
     assert (run.at[:4], run.turn_id, run.error.code) == ("2036", None, "session_not_found")
 
 
+def test_a_slot_past_the_budget_makes_no_session_and_the_next_runs(rig, client, entries, deliver):
+    schedule = client.create_schedule(rig.plan("done"), cron=LEAP_DAY)
+    client.set_budget(0)
+    deliver(entries()[0])
+    assert last_run(client, schedule).error.code == "budget_exhausted"
+    assert list(client.sessions()) == []
+    client.set_budget(5)
+    deliver(entries()[0], LATER_SLOT)
+    assert last_run(client, schedule).error is None
+
+
 def test_an_outage_leaves_the_slot_to_come_again(rig, tenant, client, entries, deliver):
     schedule = client.create_schedule(rig.plan("done"), cron=LEAP_DAY)
     trap = rig.trap("scheduler", "denied", "TransactWriteItems", tenant, once=False)
