@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -12,6 +13,7 @@ from baton.local.functions import FunctionError
 from baton.local.schedules import Clock
 from lambdas.tenants.schedules import MAX_SCHEDULES, SCHEDULED_TIME
 from tests.kit.clock import schedule_soon
+from tests.kit.issuer import AUDIENCE, oidc_issuer
 from tests.kit.rig import PATIENCE, eventually
 
 LEAP_DAY = "0 9 29 2 *"
@@ -215,6 +217,30 @@ def test_another_tenant_gets_nothing(rig, client):
     theirs = refusal(lambda: other.create_schedule("Hi.", cron=LEAP_DAY, session_id=session.id))
     assert theirs.code == "session_not_found"
     assert client.schedule(schedule.schedule_id) == schedule
+
+
+def test_under_jwt_auth_schedules_are_for_operators(rig, tenant, client, tmp_path):
+    schedule_id = client.create_schedule("Report.", cron=LEAP_DAY).schedule_id
+    with oidc_issuer(certificate := str(tmp_path / "authority.pem")) as issuer:
+        tokens = issuer.token(sub=tenant), issuer.token(sub=tenant, groups=["leads"])
+        for token in tokens:
+            rig.override(
+                token,
+                {"SSL_CERT_FILE": certificate},
+                auth="jwt",
+                jwt_issuer=issuer.url,
+                jwt_audience=AUDIENCE,
+                jwt_operator_claim="groups:leads",
+            )
+        user, operator = (Client(rig.stack.url, token=token) for token in tokens)
+        changes = user.schedule, user.pause_schedule, user.run_schedule, user.delete_schedule
+        for action in (
+            *(partial(change, schedule_id) for change in changes),
+            partial(user.create_schedule, "Report.", cron=LEAP_DAY),
+            lambda: list(user.schedules()),
+        ):
+            assert refusal(action).code == "operator_required"
+        assert operator.pause_schedule(schedule_id).paused
 
 
 @pytest.mark.parametrize(
