@@ -19,7 +19,8 @@ def test_the_committed_document_is_current():
 
 
 def test_schemathesis_finds_no_5xx_and_no_reply_that_breaks_the_document(tmp_path):
-    with rigged(allowed_tools=("Bash",), limits={"max_queued_turns": 3}) as rig:
+    limits = {"max_queued_turns": 3, "max_attempts": 1}
+    with rigged(allowed_tools=("Bash",), limits=limits, instrumented=False) as rig:
         session = rig.session()
         turn = rig.complete(session, delegate(rig.plan()), bash("echo x > file"), "done")
         [subagent] = session.subagents()

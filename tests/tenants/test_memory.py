@@ -87,8 +87,7 @@ def test_a_worker_brings_no_erased_memory_back(here, opened):
     desk = Desk()
     memory, directory = opened(desk=desk)
     memories = Memories(store_for("acme"))
-    for erased in (desk.handle, memories.find("notes", "ann")):
-        erased.delete(purge=True)
+    assert [*store_for("acme").blocking.erase(), *memories.erase(None)] == [1, 1]
     (directory / "late").write_text(noise(100_000))
     memory.checkpoint()
     assert (codes(memory), here.objects()) == (["memory_not_saved"], [])

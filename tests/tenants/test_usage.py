@@ -97,7 +97,7 @@ def test_a_turn_writes_usage_once_and_a_report_is_one_request(here):
     done = desk.finish(turn, 1)
     assert len(usage.actions("acme", desk.id, ledger, [Move(turn, done)])) == 2
     desk.book.apply(changes.rewind, turn.turn_id)
-    desk.handle.delete(purge=True)
+    assert list(store_for("acme").blocking.erase()) == [1]
     here.faults.calls.clear()
     assert report() == {"ann": (1, 1, 0)}
     assert here.faults.calls == ["Query"]
@@ -200,7 +200,7 @@ def test_deleting_a_session_in_mid_turn_refunds_nothing(here, on):
     turn = desk.book.apply(changes.hand_over, desk.start().turn_id, cost_usd=1)
     tab = desk.tab(turn)
     tab.check(2)
-    desk.handle.delete(purge=True)
+    assert list(store_for("acme").blocking.erase()) == [1]
     assert spent() == 3
     tab.abandon(desk.handle.records, turn, 3.5, Usage(input_tokens=7))
     assert (spent(), report()) == (3.5, {"ann": (1, 3.5, 7)})
