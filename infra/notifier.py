@@ -1,5 +1,7 @@
 """The notifier: from the table's outboxes to EventBridge, and by way of a queue to the webhook."""
 
+import string
+
 from aws_cdk import CfnOutput, Duration, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
@@ -90,7 +92,11 @@ class Notifier(Construct):
         if name:
             return secretsmanager.Secret.from_secret_name_v2(self, "Secret", name)
         # Letters and digits are base64, which is the form of a Standard Webhooks key.
-        key = secretsmanager.SecretStringGenerator(exclude_punctuation=True, password_length=44)
+        key = secretsmanager.SecretStringGenerator(
+            password_length=44,
+            exclude_punctuation=True,
+            exclude_characters=string.punctuation,  # the same, in the one form that MiniStack reads
+        )
         secret = secretsmanager.Secret(self, "Secret", generate_secret_string=key)
         acknowledge(secret, "SMG4", "The receiver shares this key, so it is rotated by hand.")
         return secret
