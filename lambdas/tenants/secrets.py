@@ -16,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from lambdas.runtime.settings import Storage
 from lambdas.runtime.stores import Credentials, client
 from lambdas.turns.line import RefusedError
-from store_adapter import StoreUnavailableError, attempts, encode, explained
+from store_adapter import StoreUnavailableError, encode, retried
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
 MAX_VALUE_BYTES = 4096
@@ -128,10 +128,4 @@ def _unwrapped() -> Iterator[None]:
 
 def _patiently(action: str, call: Callable[[], T]) -> T:
     """Parameter Store takes only a few requests a second, for the whole account."""
-    for _ in attempts(_RETRY_SECONDS):
-        try:
-            with explained(action):
-                return call()
-        except StoreUnavailableError as error:
-            failure = error
-    raise failure
+    return retried(action, call, _RETRY_SECONDS)

@@ -36,6 +36,8 @@ CLIENT_CONFIG = Config(
     read_timeout=10,
     retries={"mode": "standard", "total_max_attempts": 2},
     max_pool_connections=32,
+    # botocore composes its own anew for every request, with a sixth of the request's CPU time.
+    user_agent=f"baton Boto3/{boto3.__version__}",
 )
 
 _PASSING = (
@@ -74,6 +76,17 @@ def attempts(seconds: float) -> Iterator[int]:
         time.sleep(random.uniform(0, min(0.5, 0.01 * 2 ** min(attempt, 10))))
         attempt += 1
         yield attempt
+
+
+def retried(action: str, call: Callable[[], T], seconds: float) -> T:
+    """botocore retries neither transaction conflicts nor a body that breaks off."""
+    for _ in attempts(seconds):
+        try:
+            with explained(action):
+                return call()
+        except StoreUnavailableError as error:
+            failure = error
+    raise failure
 
 
 def settled(read: Callable[[], T]) -> T:
@@ -284,17 +297,7 @@ class Backend:
     def _table(self, operation: str, **parameters: Any) -> Item:
         method = getattr(self.dynamodb, xform_name(operation))
         action = f"dynamodb:{operation} on the table {self.table!r}"
-        return self._retry(action, lambda: dict(method(**parameters)))
+        return retried(action, lambda: dict(method(**parameters)), self.retry_for)
 
     def _bucket(self, operation: str, call: Callable[[], T]) -> T:
-        return self._retry(f"s3:{operation} in the bucket {self.bucket!r}", call)
-
-    def _retry(self, action: str, call: Callable[[], T]) -> T:
-        """botocore retries neither transaction conflicts nor a body that breaks off."""
-        for _ in attempts(self.retry_for):
-            try:
-                with explained(action):
-                    return call()
-            except StoreUnavailableError as error:
-                failure = error
-        raise failure
+        return retried(f"s3:{operation} in the bucket {self.bucket!r}", call, self.retry_for)
