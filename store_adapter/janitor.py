@@ -16,18 +16,24 @@ _RESERVE_MS = 120_000
 
 def handler(event: dict[str, Any], context: object = None) -> dict[str, int]:
     """Purge the sessions that stream records name; for any other event, sweep every namespace."""
-    backend = Backend(
+    if "Records" in event:
+        removed = set(_removed_heads(event["Records"]))
+        if not removed:  # as for most records, and then no client is needed
+            return {"purged": 0, "skipped": 0}
+        backend = _backend()
+        return {"purged": sum(sweep.purge_remains(backend, each) for each in removed), "skipped": 0}
+    left = getattr(context, "get_remaining_time_in_millis", lambda: math.inf)
+    report = sweep.sweep_all(_backend(), lambda: left() < _RESERVE_MS)
+    return {"purged": report.purged_generations, "skipped": len(report.skipped)}
+
+
+def _backend() -> Backend:
+    return Backend(
         table=os.environ["BATON_TABLE_NAME"],
         bucket=os.environ["BATON_BUCKET_NAME"],
         dynamodb=default_client("dynamodb"),
         s3=default_client("s3"),
     )
-    if "Records" in event:
-        removed = set(_removed_heads(event["Records"]))
-        return {"purged": sum(sweep.purge_remains(backend, each) for each in removed), "skipped": 0}
-    left = getattr(context, "get_remaining_time_in_millis", lambda: math.inf)
-    report = sweep.sweep_all(backend, lambda: left() < _RESERVE_MS)
-    return {"purged": report.purged_generations, "skipped": len(report.skipped)}
 
 
 def _removed_heads(records: list[dict[str, Any]]) -> Iterator[Address]:
