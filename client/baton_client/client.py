@@ -1,8 +1,11 @@
 """`Client` and `AsyncClient`: the ways in to a Baton API."""
 
 import json
+import os
+import ssl
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import httpx
@@ -27,6 +30,12 @@ LOCAL_URL = f"http://127.0.0.1:{LOCAL_PORT}"
 _TIMEOUT = httpx.Timeout(35, connect=5)
 # Each turn that is followed holds a connection, so a cap would stall the next request.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+
+
+@lru_cache(maxsize=1)
+def _trust(*_variables_that_httpx_reads: str | None) -> ssl.SSLContext:
+    """Loading the certificates takes 30 ms, and a backend may make a client for each request."""
+    return httpx.create_ssl_context()
 
 
 class BaseClient(TenantMethods, Generic[S]):
@@ -59,7 +68,8 @@ class BaseClient(TenantMethods, Generic[S]):
             auth = SigV4(aws)
         self.stage: Stage | None = None
         """The deployed stage, for a client that `for_stage` made."""
-        self._http = self._http_type(timeout=_TIMEOUT, limits=_LIMITS)
+        trust = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        self._http = self._http_type(timeout=_TIMEOUT, limits=_LIMITS, verify=trust)
         self._wire = Wire(self._http, url.rstrip("/").removesuffix("/v1"), auth, tenant, retry_for)
 
     @classmethod
