@@ -1,12 +1,14 @@
 """Lambda bundles, built from the pinned requirements with no Docker and cached in `.build/`."""
 
 import fcntl
+import filecmp
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -65,7 +67,8 @@ def bundle(name: Name, target: Target, limit: int = ZIP_LIMIT) -> Path:
     def assemble(directory: Path) -> None:
         shutil.copytree(libraries, directory, copy_function=os.link, dirs_exist_ok=True)
         _copy(sources, directory)
-        _compile([directory / "lambdas", directory / "store_adapter"], directory, target)
+        copies = (directory / each.relative_to(ROOT) for each in sources if each.suffix == ".py")
+        _compile(copies, directory, target)
 
     built = _cached(f"bundle-{label}", [*recipe, *sources], assemble)
     if (size := size_of(built)) > limit:
@@ -164,13 +167,31 @@ def _prepare_libraries(name: Name, target: Target, directory: Path) -> None:
             digest = hashlib.file_digest(source, "sha256").hexdigest()[:12]
             source.seek(0)
             with (directory / f"claude-{digest}.zst").open("wb") as packed:
-                zstandard.ZstdCompressor(level=10, threads=-1).copy_stream(source, packed)
+                zstandard.ZstdCompressor(level=9, threads=-1).copy_stream(source, packed)
     for path in (cli, *(path for pattern in _UNUSED for path in directory.glob(pattern))):
         path.unlink()
-    _compile([directory], directory, target)
+    _compile(_borrowing_bytecode(directory, target), directory, target)
 
 
-def _compile(paths: list[Path], root: Path, target: Target) -> None:
+def _borrowing_bytecode(directory: Path, target: Target) -> list[Path]:
+    """Bundles have most of their libraries in common. Returns the modules that no other has."""
+    others = list(CACHE.glob(f"libraries-*-{target.python_version}/libraries-*"))
+    tag = f"cpython-{target.python_version.replace('.', '')}"
+
+    def borrowed(module: Path, other: Path) -> bool:
+        bytecode = module.parent / f"__pycache__/{module.stem}.{tag}.pyc"
+        with suppress(FileNotFoundError):
+            if filecmp.cmp(directory / module, other / module, shallow=False):
+                (directory / bytecode).parent.mkdir(exist_ok=True)
+                os.link(other / bytecode, directory / bytecode)
+                return True
+        return False
+
+    modules = [path.relative_to(directory) for path in directory.rglob("*.py")]
+    return [directory / it for it in modules if not any(borrowed(it, each) for each in others)]
+
+
+def _compile(modules: Iterable[Path], root: Path, target: Target) -> None:
     """Lambda's code is read-only, so without this every cold start compiles every import."""
     python = sys.executable
     if not sys.version.startswith(f"{target.python_version}."):
@@ -181,8 +202,9 @@ def _compile(paths: list[Path], root: Path, target: Target) -> None:
                 f" `uv python install {target.python_version}`, or leave python_version unset."
             )
     # The zip resets file dates, which would make dated bytecode stale.
-    flags = ["-qq", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(root), "-p", "/var/task"]
-    subprocess.run([python, "-I", "-m", "compileall", *flags, *map(str, paths)], check=False)
+    flags = ["-qq", "--invalidation-mode=unchecked-hash", "-s", str(root), "-p", "/var/task"]
+    listing = b"".join(bytes(module) + b"\n" for module in modules)
+    subprocess.run([python, "-I", "-m", "compileall", *flags, "-i", "-"], input=listing)
 
 
 def _files(sources: Iterable[str]) -> list[Path]:

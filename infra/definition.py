@@ -57,7 +57,7 @@ def _load_names(variables: dict[str, str]) -> list[str]:
     sources, libraries = bundling.worker_for_this_machine()
     module = variables.get("BATON_AGENT_MODULE", Host().agent_module)
     region = os.environ.get("CDK_DEFAULT_REGION", "us-east-1")
-    paths = {"PYTHONPATH": str(libraries), "PYTHONPYCACHEPREFIX": str(bundling.CACHE / "bytecode")}
+    paths = {"PYTHONPATH": str(libraries)}
     check = subprocess.run(
         [sys.executable, "-S", "-m", "lambdas.authoring.check", module],
         cwd=sources,

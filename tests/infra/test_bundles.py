@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib.util import cache_from_source, source_hash
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -48,6 +49,14 @@ def test_the_worker_unpacks_to_225_mib_or_less(target):
     assert size_of(bundle("worker", target)) <= 225 * 2**20
 
 
+def test_every_module_has_bytecode_of_its_own_source_and_path():
+    built = bundle("worker", ARM64)
+    for module in built.rglob("*.py"):
+        bytecode = Path(cache_from_source(module)).read_bytes()
+        assert bytecode[4:16] == b"\1\0\0\0" + source_hash(module.read_bytes())  # unchecked
+        assert bytes("/var/task" / module.relative_to(built)) in bytecode
+
+
 def test_the_zip_is_the_bundle_with_modes_that_lambda_can_use():
     built = bundle("api", NATIVE)
     with ZipFile(archive("api", NATIVE)) as packed:
@@ -78,7 +87,8 @@ def test_every_other_function_starts_from_the_api_bundle_alone(tmp_path):
     environment = {**os.environ, "PATH": f"{tmp_path}:{os.defpath}", "AWS_LWA_PORT": str(port)}
     handlers = [f"lambdas.{path.parent.name}.handler" for path in task.glob("lambdas/*/handler.py")]
     assert len(handlers) == 5
-    subprocess.run([python, "-c", f"import {', '.join(handlers)}"], cwd=task, check=True)
+    probe = f"import sys, lambdas.stream.app, {', '.join(handlers)}; print(*sys.modules)"
+    assert b"claude_agent_sdk" not in subprocess.check_output([python, "-c", probe], cwd=task)
 
     def reply():
         assert server.poll() is None
