@@ -54,7 +54,8 @@ def run_app(app: str, connection: Connection) -> None:
     """As behind Lambda Web Adapter: a web server, which is told of each invocation by HTTP."""
     import uvicorn
 
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none")
+    # The bundle has h11 only, where this environment would prefer httptools.
+    config = uvicorn.Config(app, http="h11", ws="none", log_level="warning", access_log=False)
     config.load()
     listener = socket.socket(proto=socket.IPPROTO_TCP)  # named, or asyncio leaves Nagle on
     listener.bind(("127.0.0.1", 0))

@@ -4,22 +4,23 @@ import os
 import socket
 import subprocess
 import sys
-import time
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import botocore.session
 from botocore.config import Config
 from botocore.loaders import Loader
 
 from baton.errors import BatonError
+from baton.local.serving import listening
 
 REGION = "us-east-1"
-# Shared, because parsing a service's model is most of the cost of a client.
-_MODELS = Loader([Loader.BUILTIN_DATA_PATH], include_default_search_paths=False)
+_ONE_AT_A_TIME = threading.Lock()  # a botocore session is not safe to share
 
 
 def built_environment(home: Path) -> dict[str, str]:
@@ -40,19 +41,26 @@ def built_environment(home: Path) -> dict[str, str]:
 
 def loopback_client(service: Any, url: str) -> Any:
     """A boto3 client that reads no `AWS_*` variable and no file in the home directory."""
+    with _ONE_AT_A_TIME:
+        return _session().create_client(
+            service,
+            region_name=REGION,
+            endpoint_url=url,
+            aws_access_key_id="local",
+            aws_secret_access_key="local",
+            config=Config(proxies={}, retries={"total_max_attempts": 1}, max_pool_connections=32),
+        )
+
+
+@cache  # a session and its parsed models are most of the cost of a client
+def _session() -> botocore.session.Session:
     defaults = botocore.session.Session.SESSION_VARIABLES
     unset: Any = {name: (None, None, spec[2], spec[3]) for name, spec in defaults.items()}
     unset["config_file"] = unset["credentials_file"] = (None, None, os.devnull, None)
     session = botocore.session.Session(unset)
-    session.register_component("data_loader", _MODELS)
-    return session.create_client(
-        service,
-        region_name=REGION,
-        endpoint_url=url,
-        aws_access_key_id="local",
-        aws_secret_access_key="local",
-        config=Config(proxies={}, retries={"total_max_attempts": 1}, max_pool_connections=32),
-    )
+    models = Loader([Loader.BUILTIN_DATA_PATH], include_default_search_paths=False)
+    session.register_component("data_loader", models)
+    return session
 
 
 def free_port() -> int:
@@ -64,9 +72,22 @@ def free_port() -> int:
 class Emulator:
     url: str
     environment: dict[str, str]
+    _watchers: dict[str, list[threading.Event]] = field(default_factory=dict)
 
     def client(self, service: str) -> Any:
         return loopback_client(service, self.url)
+
+    def watch(self, subject: str) -> threading.Event:
+        """An event that each write sets. `subject` is "dynamodb", "scheduler" or a queue's URL."""
+        self._watchers.setdefault(subject, []).append(written := threading.Event())
+        return written
+
+    def relay(self, announcements: TextIO) -> None:
+        """Tell the watchers of each write that MiniStack announces, until it stops."""
+        with announcements, suppress(ConnectionError):
+            for subject in announcements:
+                for written in self._watchers.get(subject.rstrip(), ()):
+                    written.set()
 
 
 @contextmanager
@@ -78,7 +99,8 @@ def ministack(
     extra: dict[str, str] | None = None,
 ) -> Iterator[Emulator]:
     """With `persist`, the data in `directory` is loaded now and saved when the block ends."""
-    port = port or free_port()
+    listener = listening(port or 0)
+    port = listener.getsockname()[1]
     url, base = f"http://127.0.0.1:{port}", built_environment(directory / "home")
     settings = {
         "BIND_HOST": "127.0.0.1",
@@ -95,24 +117,25 @@ def ministack(
         # MiniStack tidies up containers when it starts and stops. Ours has none.
         "DOCKER_HOST": f"unix://{directory}/no-docker",
     }
-    log = directory / "ministack.log"
-    with log.open("w") as output:
+    log, script = directory / "ministack.log", Path(__file__).with_name("ministack_main.py")
+    ours, theirs = socket.socketpair()
+    with listener, theirs, log.open("w") as output:
         process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("ministack_main.py"))],
+            [sys.executable, "-P", str(script), str(listener.fileno())],
             env={**base, **settings, **(extra or {})},
-            stdin=subprocess.PIPE,
+            pass_fds=[listener.fileno()],
+            stdin=theirs.fileno(),
             stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,  # Ctrl-C must reach it last, after the functions
         )
-    with process:
-        while not _listening(port):
-            if process.poll() is not None:
+    with ours, process:
+        try:
+            if not (announcements := ours.makefile(encoding="utf-8")).readline():
                 raise BatonError(f"MiniStack did not start: {log.read_text()[-1000:]}")
-            time.sleep(0.05)
-        yield Emulator(url, {**base, "AWS_ENDPOINT_URL": url})
-
-
-def _listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+            emulator = Emulator(url, {**base, "AWS_ENDPOINT_URL": url})
+            threading.Thread(target=emulator.relay, args=[announcements], daemon=True).start()
+            yield emulator
+        finally:
+            with suppress(OSError):
+                ours.shutdown(socket.SHUT_RDWR)

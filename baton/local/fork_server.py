@@ -1,6 +1,6 @@
 """Imports libraries once, then forks a process for each request. `forks.py` is the other end.
 
-It imports none of Baton's code and no agent's, so each process reads those afresh.
+It imports no handler and no agent's code, so each process reads those afresh.
 """
 
 import gc
@@ -18,6 +18,9 @@ import traceback
 from contextlib import suppress
 from typing import Any, NoReturn
 
+import boto3
+import botocore.session
+
 _SERVICES = ("dynamodb", "lambda", "s3", "sqs", "sts")
 
 
@@ -25,7 +28,7 @@ def main(requests: socket.socket, libraries: list[str]) -> None:
     gc.disable()
     for library in libraries:
         importlib.import_module(library)
-    models = _service_models() if "boto3" in libraries else None
+    models = _service_models()
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps them
     while descriptors := socket.recv_fds(requests, 1, 3)[1]:
@@ -38,8 +41,6 @@ def main(requests: socket.socket, libraries: list[str]) -> None:
 
 def _service_models() -> Any:
     """Parsing a service's model is most of the cost of a client."""
-    import botocore.session
-
     session = botocore.session.get_session()
     for service in _SERVICES:
         session.create_client(service, "us-east-1", aws_access_key_id="", aws_secret_access_key="")
@@ -92,13 +93,9 @@ def _adopt(request: dict[str, Any], models: Any) -> None:
     importlib.invalidate_caches()
     sys.modules.pop("sitecustomize", None)
     site.execsitecustomize()
-    if models:
-        import boto3
-        import botocore.session
-
-        session = botocore.session.get_session()
-        session.register_component("data_loader", models)
-        boto3.setup_default_session(botocore_session=session)
+    session = botocore.session.get_session()
+    session.register_component("data_loader", models)
+    boto3.setup_default_session(botocore_session=session)
 
 
 def _run(first: str, *rest: str) -> None:

@@ -22,17 +22,31 @@ import psutil
 
 from baton.errors import BatonError
 
-WITHOUT_SDK = (
-    "anyio.to_thread",
+# Most of what the functions import. None reads a setting as it loads, and none is a team's own.
+PRELOADED = (
+    "anyio._backends._asyncio",
     "aws_lambda_powertools.event_handler.openapi.params",
     "aws_lambda_powertools.utilities.data_classes",
-    "boto3",
+    "boto3.s3.inject",
+    "claude_agent_sdk",
+    "lambdas.api.history",
+    "lambdas.api.schemas",
+    "lambdas.authoring.loading",
+    "lambdas.files.snapshots",
+    "lambdas.tenants.books",
+    "lambdas.tenants.erasure",
+    "lambdas.turns.wakeups",
+    "lambdas.worker.conversation",
+    "lambdas.worker.memory",
+    "lambdas.worker.narration",
+    "lambdas.worker.processes",
+    "lambdas.worker.spend",
+    "lambdas.worker.watch",
     "multiprocessing.connection",
-    "starlette.applications",
-    "uvicorn",
+    "uvicorn.protocols.http.h11_impl",
 )
-WITH_SDK = ("aws_lambda_powertools", "boto3", "claude_agent_sdk", "multiprocessing.connection")
 
+_BARE = {"HOME": os.devnull, "LANG": "C.UTF-8", "AWS_EC2_METADATA_DISABLED": "true"}
 _MARK = "BATON_LOCAL_ENVIRONMENT"
 
 
@@ -64,11 +78,12 @@ class Fork:
 
     def destroy(self) -> None:
         """As on Lambda, everything that the process started goes with it."""
-        if self.alive:
+        while self.alive:
             with suppress(OSError):
                 os.killpg(self.pid, signal.SIGKILL)
+            time.sleep(0.002)
         # A process can fork between being found and being killed.
-        while left := [each for each in {self._process, *self._marked()} if _alive(each)]:
+        while left := [each for each in self._marked() if _alive(each)]:
             for each in left:
                 with suppress(psutil.Error):
                     each.kill()
@@ -85,14 +100,14 @@ class Fork:
 
 
 class ForkServer:
-    def __init__(self, libraries: Sequence[str]) -> None:
-        """Returns at once. The first fork waits for the imports."""
+    def __init__(self, root: Path) -> None:
+        """Returns at once: the first fork waits for the imports. Baton's code is in `root`."""
         self._requests, theirs = socket.socketpair()
         script = Path(__file__).with_name("fork_server.py")
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", str(script), str(theirs.fileno()), *libraries],
-                env={"HOME": os.devnull, "LANG": "C.UTF-8", "AWS_EC2_METADATA_DISABLED": "true"},
+                [sys.executable, "-P", "-u", str(script), str(theirs.fileno()), *PRELOADED],
+                env={**_BARE, "PYTHONPATH": str(root)},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -121,9 +136,9 @@ class ForkServer:
 
 
 @cache
-def fork_server(libraries: tuple[str, ...]) -> ForkServer:
+def fork_server(root: Path) -> ForkServer:
     """Every stack of this process shares it."""
-    return ForkServer(libraries)
+    return ForkServer(root)
 
 
 def _alive(process: psutil.Process) -> bool:

@@ -42,7 +42,6 @@ class Gateway:
     console: ASGIApp
     origins: Sequence[str]
     max_body_bytes: int
-    after_write: Callable[[], None]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await (await self._answer(Request(scope, receive)))(scope, receive, send)
@@ -59,13 +58,11 @@ class Gateway:
         event = _proxy_event(request, path, body)
         streamed = _STREAMED.get(request.method)
         if self.stream and streamed and streamed.fullmatch(path):
-            return _Streaming(self.stream, event, body, self.after_write)
+            return _Streaming(self.stream, event, body)
         try:
             reply = await in_thread(lambda: self.api.invoke(event))
         except FunctionError as error:
             return _problem(502, "function_failed", str(error))
-        if request.method != "GET":
-            self.after_write()
         return _buffered(reply)
 
 
@@ -76,7 +73,6 @@ class _Streaming:
     function: Function
     event: dict[str, Any]
     body: bytes
-    after_write: Callable[[], None]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -111,8 +107,6 @@ class _Streaming:
             except httpx.TransportError:
                 failure = _problem(502, "function_failed", "Runtime.ExitError: The process exited")
                 return await failure(scope, receive, send)
-            if scope["method"] != "GET":
-                self.after_write()
             kept = {name: value for name, value in reply.headers.items() if name not in _OF_ONE_HOP}
             try:
                 relayed = StreamingResponse(reply.aiter_raw(), reply.status_code, kept)

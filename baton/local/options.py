@@ -32,8 +32,6 @@ class Options:
     """More variables for every function."""
     agent_environment: dict[str, str] = field(default_factory=dict)
     """More variables for the worker, and so for the agent and its tools."""
-    preload: bool = True
-    """False makes each new environment import its libraries itself, as a cold start does."""
     adjust: Callable[[Invocation], Invocation] = lambda invocation: invocation
     """Sees each invocation before it is given an environment."""
     on_failed_delivery: Callable[[FailedDelivery], None] = lambda delivery: None

@@ -17,6 +17,7 @@ from lambdas.tenants import timing
 from lambdas.tenants.schedules import SCHEDULED_TIME
 
 TIMEOUT_SECONDS = 30
+REST_SECONDS = 0.5
 _GROUP = "default"
 
 
@@ -34,8 +35,11 @@ class Clock:
         self._started = datetime.now(UTC)
         self._entries: dict[tuple[str, datetime], dict[str, Any]] = {}
 
-    def tick(self, now: datetime | None = None) -> None:
-        """Send what is due. Of the slots that passed while the stack was stopped, only an `at`."""
+    def tick(self, now: datetime | None = None) -> float | None:
+        """Send what is due, and return the seconds until more is.
+
+        Of the slots that passed while the stack was stopped, only an `at` is due.
+        """
         now = now or datetime.now(UTC)
         with suppress(BotoCoreError, ClientError):  # the next tick tries again
             listed = self._scheduler.list_schedules(GroupName=_GROUP, MaxResults=10**6)["Schedules"]
@@ -46,6 +50,9 @@ class Clock:
             for entry in self._entries.values():
                 if entry["due"] and entry["due"] <= now:
                     self._send(entry, now)
+            coming = (it["due"] for it in self._entries.values() if it["due"])
+            return min(((due - now).total_seconds() for due in coming), default=None)
+        return None
 
     def _read(self, name: str, created: datetime) -> dict[str, Any]:
         entry = self._scheduler.get_schedule(Name=name, GroupName=_GROUP)

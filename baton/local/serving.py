@@ -90,6 +90,18 @@ async def body_of(request: requests.Request, limit: int) -> bytes:
     return bytes(body)
 
 
+def listening(port: int = 0) -> socket.socket:
+    listener = socket.socket(proto=socket.IPPROTO_TCP)  # named, or asyncio leaves Nagle on
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(("127.0.0.1", port))
+        listener.listen(128)
+    except OSError:
+        listener.close()
+        raise
+    return listener
+
+
 @contextmanager
 def hosting(app: ASGIApp, port: int = 0) -> Iterator[str]:
     """Serve an ASGI app. Yields the server's base URL."""
@@ -111,10 +123,7 @@ def hosting(app: ASGIApp, port: int = 0) -> Iterator[str]:
         # An idle connection that closes just as it is reused would look like an outage.
         timeout_keep_alive=3600,
     )
-    with socket.socket(proto=socket.IPPROTO_TCP) as listener:  # named, or asyncio leaves Nagle on
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind(("127.0.0.1", port))
-        listener.listen(128)
+    with listening(port) as listener:
         url, server = f"http://127.0.0.1:{listener.getsockname()[1]}", _Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

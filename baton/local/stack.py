@@ -6,8 +6,7 @@ import json
 import os
 import shutil
 import tempfile
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +24,7 @@ from baton.local.model import scripted_model
 from baton.local.options import Options
 from baton.local.serving import hosting, serving
 from baton.local.stand_in import stand_in
-from baton.local.triggers import Filter, QueueTrigger, StreamTrigger, polling
+from baton.local.triggers import STREAM_REST_SECONDS, Filter, QueueTrigger, StreamTrigger, polling
 from lambdas.api.schemas import MAX_BODY_BYTES
 from lambdas.runtime.settings import (
     MAX_DELIVERIES,
@@ -52,8 +51,6 @@ class Stack:
     log: Path
     scratch: Path
     agents: list[str]
-    nudge: Callable[[], None]
-    """Makes the triggers look at their queues now."""
 
     def warm(self) -> None:
         """Start what a first turn needs, side by side rather than each in its turn."""
@@ -74,12 +71,9 @@ class _Assembly:
         self._options = options
         self._exits = exits
         self._functions: dict[str, Function] = {}
-        self._nudge = threading.Event()
         self._directory = _directory(exits, options.data_dir)
         self._log = self._directory / "functions.log"
-        # These import their libraries while the emulator starts.
-        self._with_sdk = forks.fork_server(forks.WITH_SDK if options.preload else ())
-        self._without_sdk = forks.fork_server(forks.WITHOUT_SDK if options.preload else ())
+        self._server = forks.fork_server(_code_root())  # which imports while the emulator starts
         persist = options.data_dir is not None
         self._emulator = exits.enter_context(ministack(self._directory, persist=persist))
         self._dynamodb, self._sqs = map(self._emulator.client, ("dynamodb", "sqs"))
@@ -101,7 +95,7 @@ class _Assembly:
 
         scratch = self._scratch()
         host = self._host(scratch)
-        agents = agents_in(options.agent_module, self._with_sdk, self._variables("worker", host))
+        agents = agents_in(options.agent_module, self._server, self._variables("worker", host))
         self._shared |= Agents(agents=",".join(agents)).environment()
 
         self._scheduler()
@@ -111,8 +105,8 @@ class _Assembly:
         self._trigger(self._dispatcher(worker, arns[dead_letters]), arns)
         # Workers stop first, so that dispatchers can hand their turns to the next start.
         self._exits.callback(worker.close)
-        url, functions, nudge = self._gateway(), self._functions, self._nudge.set
-        return Stack(url, self._emulator, queues, functions, self._log, scratch, agents, nudge)
+        url = self._gateway()
+        return Stack(url, self._emulator, queues, self._functions, self._log, scratch, agents)
 
     def _scratch(self) -> Path:
         # Transcripts record this path, so it must be the same for as long as the data lasts.
@@ -168,13 +162,16 @@ class _Assembly:
         clock = schedules.Clock(self._emulator)
         self._shared |= clock.timetable.environment()
         self._trigger(self._function("scheduler", {}, schedules.TIMEOUT_SECONDS), clock.queues)
-        self._exits.enter_context(polling(clock.tick))
+        self._exits.enter_context(
+            polling(clock.tick, self._emulator.watch("scheduler"), schedules.REST_SECONDS)
+        )
 
     def _on_stream(self, function: Function, wanted: Filter) -> None:
         table = self._dynamodb.describe_table(TableName=STORAGE.table_name)["Table"]
         streams = self._emulator.client("dynamodbstreams")
         trigger = StreamTrigger(streams, table["LatestStreamArn"], function, wanted)
-        self._exits.enter_context(polling(trigger.poll))
+        written = self._emulator.watch("dynamodb")
+        self._exits.enter_context(polling(trigger.poll, written, STREAM_REST_SECONDS))
         self._exits.callback(function.close)  # first, or stopping would wait for a long erasure
 
     def _gateway(self) -> str:
@@ -186,7 +183,6 @@ class _Assembly:
             console=local_console(),
             origins=options.access.origins,
             max_body_bytes=MAX_BODY_BYTES,
-            after_write=self._nudge.set,
         )
         try:
             return self._exits.enter_context(hosting(front, options.port))
@@ -196,9 +192,9 @@ class _Assembly:
     def _function(
         self, name: str, own: dict[str, str], timeout: float, size: int = CONCURRENT_TURNS
     ) -> Function:
-        server = self._with_sdk if name == "worker" else self._without_sdk
         target = "lambdas.stream.app:app" if name == "stream" else f"lambdas.{name}.handler"
-        launch = partial(Environment, server, target, self._variables(name, own), log=self._log)
+        variables = self._variables(name, own)
+        launch = partial(Environment, self._server, target, variables, log=self._log)
         function = Function(name, launch, timeout=timeout, size=size, adjust=self._options.adjust)
         self._exits.callback(function.close)
         return self._functions.setdefault(name, function)
@@ -215,9 +211,11 @@ class _Assembly:
         self, function: Function, arns: dict[str, str], concurrency: int = CONCURRENT_TURNS
     ) -> None:
         failed = self._options.on_failed_delivery
-        trigger = QueueTrigger(self._sqs, arns, function, concurrency, failed)
-        self._exits.callback(trigger.drain)
-        self._exits.enter_context(polling(partial(trigger.poll, self._nudge.set), self._nudge))
+        for url, arn in arns.items():
+            trigger = QueueTrigger(self._sqs, url, arn, function, concurrency, failed)
+            self._exits.callback(trigger.drain)
+            written = self._emulator.watch(url)
+            self._exits.enter_context(polling(partial(trigger.poll, written.set), written))
 
 
 def _directory(exits: ExitStack, data_dir: Path | None) -> Path:

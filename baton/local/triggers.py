@@ -14,7 +14,11 @@ from baton.local.functions import Function, FunctionError
 
 Filter = Callable[[dict[str, Any]], bool]
 
-_IDLE_SECONDS = 0.5
+# The emulator announces each write. This is for what it does not: a visibility timeout's end.
+_IDLE_SECONDS = 3
+# Nearly every write to the table is of no interest to either of its stream's readers.
+STREAM_REST_SECONDS = 0.5
+_PAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -32,46 +36,48 @@ class QueueTrigger:
     def __init__(
         self,
         sqs: Any,
-        queues: dict[str, str],
+        url: str,
+        arn: str,
         function: Function,
         concurrency: int,
         failed: Callable[[FailedDelivery], None],
     ) -> None:
-        """`queues` maps each URL to its ARN."""
         self._sqs = sqs
-        self._queues = queues
+        self._url = url
+        self._arn = arn
         self._function = function
         self._failed = failed
         self._slots = threading.Semaphore(concurrency)
         self._pool = ThreadPoolExecutor(concurrency)
 
-    def poll(self, nudge: Callable[[], None]) -> None:
-        """`nudge` is called as each delivery ends: the function may have sent more."""
-        for url, arn in self._queues.items():
-            while self._slots.acquire(blocking=False):
-                if not (message := self._receive(url)):
-                    self._slots.release()
-                    break
-                delivery = self._pool.submit(self._deliver, url, _record(message, arn))
-                delivery.add_done_callback(lambda _: nudge())
+    def poll(self, again: Callable[[], None]) -> None:
+        """`again` is called as each delivery ends, which frees a slot and the message's group."""
+        while self._slots.acquire(blocking=False):
+            if not (message := self._receive()):
+                self._slots.release()
+                return
+            delivery = self._pool.submit(self._deliver, _record(message, self._arn))
+            delivery.add_done_callback(lambda _: again())
 
     def drain(self) -> None:
         self._pool.shutdown()
 
-    def _receive(self, url: str) -> dict[str, Any] | None:
+    def _receive(self) -> dict[str, Any] | None:
         with suppress(BotoCoreError, ClientError):
-            reply = self._sqs.receive_message(QueueUrl=url, MessageSystemAttributeNames=["All"])
+            reply = self._sqs.receive_message(
+                QueueUrl=self._url, MessageSystemAttributeNames=["All"]
+            )
             return next(iter(reply.get("Messages", [])), None)
         return None
 
-    def _deliver(self, url: str, record: dict[str, Any]) -> None:
+    def _deliver(self, record: dict[str, Any]) -> None:
         try:
             reply = self._function.invoke({"Records": [record]})
             if reply and reply.get("batchItemFailures"):
                 raise FunctionError("BatchItemFailure", "The function reported a failure")
-            self._sqs.delete_message(QueueUrl=url, ReceiptHandle=record["receiptHandle"])
+            self._sqs.delete_message(QueueUrl=self._url, ReceiptHandle=record["receiptHandle"])
         except FunctionError as error:
-            self._failed(FailedDelivery(url, record, error))
+            self._failed(FailedDelivery(self._url, record, error))
         finally:
             self._slots.release()
 
@@ -102,9 +108,10 @@ class StreamTrigger:
             StreamArn=arn, ShardId=shard["ShardId"], ShardIteratorType="LATEST"
         )["ShardIterator"]
 
-    def poll(self) -> None:
-        with suppress(BotoCoreError, ClientError, FunctionError):  # the same records come again
-            page = self._streams.get_records(ShardIterator=self._iterator)
+    def poll(self) -> float | None:
+        """Returns 0 if there is more to read, or the same records must come again."""
+        with suppress(BotoCoreError, ClientError, FunctionError):
+            page = self._streams.get_records(ShardIterator=self._iterator, Limit=_PAGE)
             wanted = [
                 {"eventName": record["eventName"], "dynamodb": {"Keys": record["dynamodb"]["Keys"]}}
                 for record in page["Records"]
@@ -113,18 +120,26 @@ class StreamTrigger:
             if wanted:
                 self._function.invoke({"Records": wanted})
             self._iterator = page["NextShardIterator"]
+            if len(page["Records"]) < _PAGE:
+                return None
+        return 0
 
 
 @contextmanager
-def polling(poll: Callable[[], None], nudge: threading.Event | None = None) -> Iterator[None]:
-    """Call `poll` twice a second, and at once whenever `nudge` is set."""
-    wake, stopping = nudge or threading.Event(), threading.Event()
+def polling(
+    poll: Callable[[], float | None], wake: threading.Event, rest: float = 0
+) -> Iterator[None]:
+    """Call `poll` when `wake` is set, or after the seconds that it returns, but `rest` apart."""
+    stopping = threading.Event()
 
     def loop() -> None:
-        while not stopping.is_set():
+        while True:
             wake.clear()
-            poll()
-            wake.wait(_IDLE_SECONDS)
+            if stopping.is_set():
+                return
+            soon = poll()
+            if not stopping.wait(rest):
+                wake.wait(_IDLE_SECONDS if soon is None else min(soon, _IDLE_SECONDS))
 
     thread = threading.Thread(target=loop, daemon=True)
     thread.start()

@@ -44,7 +44,7 @@ class Faults:
         self._end(float("inf"))
         for (name, _), traps in self._traps.items():
             traps[-1].unlink(missing_ok=True)
-            self._made[name] += sum(trap.with_suffix(".sprung").exists() for trap in traps)
+            self._made[name] += sum(map(self._rig.has_sprung, traps))
         return self._made
 
     def invoke_errors(self, caller: Caller) -> None:

@@ -62,7 +62,7 @@ class Rig:
         self._left_to_sqs = set()
         self.failed_deliveries = []
         self._calls, self._read, self._reading = [], Counter(), threading.Lock()
-        for name in ("clocks", "invoked"):
+        for name in ("clocks", "invoked", "sprung", "traps"):
             (directory / name).mkdir()
 
     def attach(self, stack):
@@ -118,7 +118,6 @@ class Rig:
             ReceiptHandle=delivery.record["receiptHandle"],
             VisibilityTimeout=0,
         )
-        self.stack.nudge()
 
     def adjust(self, invocation):
         if invocation.function == "worker":
@@ -169,10 +168,13 @@ class Rig:
         Returns a file. It is gone once a single-use trap has sprung; unlink it to lift a trap.
         """
         assert action in TRAPS
-        draft = self.directory / f"trap-{secrets.token_hex(4)}.draft"
+        draft = self.directory / secrets.token_hex(4)
         trap = {"function": function, "action": action, "match": match, "once": once}
         draft.write_text(json.dumps({**trap, "after": after and str(after)}))
-        return draft.rename(draft.with_suffix(".json"))
+        return draft.rename(self.directory / "traps" / draft.name)
+
+    def has_sprung(self, trap):
+        return (self.directory / "sprung" / trap.name).exists()
 
     def calls(self):
         """Every AWS call so far. Tests poll this, so it parses only what is new."""
@@ -187,7 +189,7 @@ class Rig:
 
     def recover(self):
         """End whatever a failed test left running, which would hold up the tests after it."""
-        for trap in self.directory.glob("trap-*.json"):
+        for trap in self.directory.glob("traps/*"):
             trap.unlink(missing_ok=True)
         for environment in self.stack.functions["worker"].environments():
             if invocation := environment.invocation:
@@ -202,10 +204,12 @@ class Rig:
 
     def items(self, session_id):
         scan = self.stack.emulator.client("dynamodb").get_paginator("scan")
-        found = (
-            item for page in scan.paginate(TableName=STORAGE.table_name) for item in page["Items"]
+        pages = scan.paginate(
+            TableName=STORAGE.table_name,
+            FilterExpression="contains(pk, :id) OR contains(sk, :id)",
+            ExpressionAttributeValues={":id": {"S": session_id}},
         )
-        return [item for item in found if session_id in item["pk"]["S"] + item["sk"]["S"]]
+        return [item for page in pages for item in page["Items"]]
 
     def objects(self, session_id):
         listing = self.stack.emulator.client("s3").list_objects_v2(Bucket=STORAGE.bucket_name)

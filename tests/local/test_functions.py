@@ -6,12 +6,14 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import urlsplit
 
+import grimp
 import pytest
 
-from baton.local.forks import WITHOUT_SDK, fork_server
+from baton.local.forks import PRELOADED, fork_server
 from baton.local.functions import Environment, Function, FunctionError
 from baton.local.triggers import QueueTrigger
-from tests.kit.rig import alive, eventually
+from tests.kit.isolation import ROOT
+from tests.kit.rig import PATIENCE, alive, eventually
 
 HANDLER = """
 import os, subprocess, time
@@ -28,7 +30,7 @@ def fail(event):
 def function(tmp_path):
     (tmp_path / "mine.py").write_text(HANDLER)
     variables = {"PYTHONPATH": str(tmp_path), "PWD": str(tmp_path), "PATH": "/usr/bin:/bin"}
-    launch = partial(Environment, fork_server(WITHOUT_SDK), "mine", variables, log=tmp_path / "log")
+    launch = partial(Environment, fork_server(ROOT), "mine", variables, log=tmp_path / "log")
 
     def adjust(invocation):
         return replace(invocation, timeout=0.1) if "time.sleep" in invocation.event else invocation
@@ -75,7 +77,7 @@ def test_a_failed_message_stays_invisible_and_then_comes_again(function, emulato
     sqs, failed = emulator.client("sqs"), []
     url = sqs.create_queue(QueueName="failing", Attributes={"VisibilityTimeout": "900"})["QueueUrl"]
     sqs.send_message(QueueUrl=url, MessageBody="hello")
-    trigger = QueueTrigger(sqs, {url: "arn"}, function, 2, failed.append)
+    trigger = QueueTrigger(sqs, url, "arn", function, 2, failed.append)
     trigger.poll(lambda: None)
     [delivery] = eventually(lambda: failed)
     assert "Messages" not in sqs.receive_message(QueueUrl=url)
@@ -85,6 +87,28 @@ def test_a_failed_message_stays_invisible_and_then_comes_again(function, emulato
     trigger.poll(lambda: None)
     trigger.drain()
     assert [it.record["attributes"]["ApproximateReceiveCount"] for it in failed] == ["1", "2"]
+
+
+def test_the_emulator_announces_each_write_that_a_trigger_waits_for(emulator, world):
+    sqs = emulator.client("sqs")
+    url, other = (sqs.create_queue(QueueName=name)["QueueUrl"] for name in ("watched", "other"))
+    queue, other_queue = map(emulator.watch, (url, other))
+    sqs.receive_message(QueueUrl=other)
+    sqs.send_message(QueueUrl=url, MessageBody="hello", DelaySeconds=1)
+    assert queue.wait(PATIENCE)
+    assert "Messages" in sqs.receive_message(QueueUrl=url), "it was announced once it was due"
+    assert not other_queue.is_set()
+    table = emulator.watch("dynamodb")
+    world.put({"pk": {"S": "a"}, "sk": {"S": "b"}})
+    assert table.wait(PATIENCE)
+
+
+def test_nothing_that_reads_a_functions_settings_is_imported_before_its_fork():
+    graph = grimp.build_graph("lambdas", cache_dir=None)
+    ours = {name for name in PRELOADED if name.startswith("lambdas.")}
+    imported = ours.union(*map(graph.find_upstream_modules, ours))
+    readers = {"lambdas.agent.definition", "lambdas.api.app", "lambdas.runtime.telemetry"}
+    assert readers <= graph.modules - imported
 
 
 @pytest.mark.parametrize("target", [b"/v1/a b", b"/v1/" + b"x" * 70_000], ids=["space", "long"])

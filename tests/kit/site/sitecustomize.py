@@ -3,6 +3,7 @@
 See `trap` and `near_deadline` in `tests.kit.rig.Rig`.
 """
 
+import gc
 import http.client
 import json
 import mmap
@@ -11,10 +12,12 @@ import re
 import signal
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 HOME = Path(os.environ.get("RIG_DIRECTORY", ""))
+TRAPS = HOME / "traps"
 TARGET = re.compile(r"lambdas\.(\w+)\.(?:handler|app:app)")
 FUNCTION = next((match[1] for each in sys.orig_argv if (match := TARGET.fullmatch(each))), None)
 REFUSALS = {
@@ -27,11 +30,15 @@ REFUSALS = {
 real_time = time.time
 
 
+@cache
+def _log():
+    return (HOME / f"calls-{os.getpid()}.jsonl").open("ab", buffering=0)
+
+
 def _note(record):
-    with (HOME / f"calls-{os.getpid()}.jsonl").open("a") as file:
-        caller = {"function": FUNCTION, "pid": os.getpid(), "at": real_time()}
-        has_sdk = "claude_agent_sdk" in sys.modules
-        file.write(json.dumps({**caller, "has_sdk": has_sdk, **record}) + "\n")
+    caller = {"function": FUNCTION, "pid": os.getpid(), "at": real_time()}
+    has_sdk = "claude_agent_sdk" in sys.modules
+    _log().write(json.dumps({**caller, "has_sdk": has_sdk, **record}).encode() + b"\n")
 
 
 def _brief(value):
@@ -47,7 +54,7 @@ def _brief(value):
 def _before(params, model, context, **_):
     service = model.service_model.service_name
     context["call"] = {"service": service, "operation": model.name, "params": _brief(params)}
-    for trap in HOME.glob("trap-*.json"):
+    for trap in TRAPS.iterdir():
         _spring(trap, json.dumps(context["call"]), context)
 
 
@@ -59,7 +66,7 @@ def _spring(path, call, context):
         if trap["function"] not in (None, FUNCTION) or not all(s in call for s in trap["match"]):
             return
         if trap["once"]:
-            path.rename(path.with_suffix(".sprung"))
+            path.rename(HOME / "sprung" / path.name)
     except FileNotFoundError:
         return
     if trap["action"] == "down":
@@ -110,6 +117,7 @@ def _assumed(parsed, context, **_):
 if FUNCTION:
     from botocore.handlers import BUILTIN_HANDLERS
 
+    gc.set_threshold(50_000)
     BUILTIN_HANDLERS += [
         ("provide-client-params", _before),
         ("before-sign", _signing),
@@ -118,3 +126,7 @@ if FUNCTION:
     ]
 if FUNCTION == "worker":
     _let_the_rig_move_the_clock()
+elif FUNCTION:
+    # Every local function is forked with the SDK. Without it, `has_sdk` shows who imports it.
+    for name in [each for each in sys.modules if each.startswith("claude_agent_sdk")]:
+        del sys.modules[name]
