@@ -5,7 +5,7 @@ EXPORT := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-h
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 AGENT := lambdas/agent/requirements.txt
 
-.PHONY: setup demo serve test lint bench openapi lock
+.PHONY: setup demo serve test suite lint bench openapi lock
 
 setup: .venv/installed node_modules/installed
 
@@ -15,8 +15,11 @@ demo: .venv/local
 serve: .venv/local
 	$(BIN)/baton serve $(ARGS)
 
-test: lint node_modules/installed
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+test:
+	@$(MAKE) --no-print-directory --jobs 2 lint suite
+
+suite: setup
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -56,9 +59,9 @@ $(BIN)/uv:
 	touch $@
 
 .venv/installed: pyproject.toml requirements/dev.txt $(AGENT) | $(BIN)/uv
-	$(INSTALL) --compile-bytecode -r requirements/dev.txt -r $(AGENT) -e .
+	$(INSTALL) -r requirements/dev.txt -r $(AGENT) -e .
 	touch $@ .venv/local
 
 node_modules/installed: package-lock.json
-	npm ci --silent
+	npm ci --silent --no-audit --no-fund
 	touch $@

@@ -10,9 +10,22 @@ from tests.kit.world import World
 isolate()
 
 
+# The longest go first and the store's short files last, so every process is busy to the end.
+FIRST = ("cdk", "tests/api/test_openapi.py", "tests/compat", "tests/console", "tests/infra")
+LAST = ("tests/store_adapter", "tests/turns")
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The store's short files go last, where they keep every process busy to the end."""
-    items.sort(key=lambda item: item.path.parent.name == "store_adapter")
+    """A file's tests share a process. So do all that synthesize, since the CDK is slow to load."""
+    with_cdk = {item.path for item in items if "new_app" in item.fixturenames}
+
+    def group(item):
+        return "cdk" if item.path in with_cdk else item.nodeid.partition("::")[0]
+
+    items.sort(key=lambda item: group(item).startswith(LAST) - group(item).startswith(FIRST))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
 
 
 @pytest.hookimpl(wrapper=True)

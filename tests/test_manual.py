@@ -1,16 +1,18 @@
 """The manual's examples run as they are written, and its links lead somewhere."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
 from baton.client import LOCAL_URL
+from baton.local.options import Options
+from baton.local.stack import local_stack
 from baton.testing import deployed
-from tests.kit.command import served
+from tests.kit import python
 from tests.kit.director import call, echo
 from tests.kit.isolation import ROOT
 
@@ -25,14 +27,14 @@ def examples(page, language):
 
 @pytest.fixture(scope="module")
 def url():
-    with served() as running:
-        yield running
+    """As `baton serve` starts it, with no options."""
+    with local_stack(Options()) as stack:
+        yield stack.url
 
 
 def test_the_client_examples_run(url):
     def output(example):
-        code = example.replace("Client(", f"Client({url!r}, ")
-        return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
+        return python.output(example.replace("Client(", f"Client({url!r}, "), os.environ).strip()
 
     first, second, awaited, with_a_tool = examples("docs/client.md", "python")
     assert examples("README.md", "python") == [first]

@@ -3,15 +3,13 @@
 import json
 import random
 import re
-import shutil
 
 import httpx
-import pytest
-from playwright.sync_api import sync_playwright
 
 from baton import Client
 from baton.local.model import Reply
 from baton.local.serving import Response, serving
+from tests.kit.browser import chromium
 from tests.kit.director import bash
 from tests.kit.rig import rigged
 
@@ -60,15 +58,13 @@ def test_the_client_gets_each_event_once_through_a_failing_connection(rig, sessi
     assert set(faults) == {"none", "gateway", "torn"}
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_a_browser_on_another_origin_follows_a_whole_turn():
     page_server = serving(lambda _: Response(200, b"", {"Content-Type": "text/html"}))
     with (
         page_server as origin,
         rigged(access={"cors_origins": origin}) as rig,
-        sync_playwright() as playwright,
+        chromium() as browser,
     ):
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page()
         page.goto(origin)
         created = page.evaluate(

@@ -11,6 +11,10 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"
     "response_headers_conformance,response_schema_conformance"
 )
+# Its command, with fewer collections of garbage, which would take a fifth of its time.
+SCHEMATHESIS = (
+    "import gc; gc.set_threshold(100_000); from schemathesis import cli; cli.schemathesis()"
+)
 
 
 def test_the_committed_document_is_current():
@@ -39,7 +43,7 @@ def test_schemathesis_finds_no_5xx_and_no_reply_that_breaks_the_document(tmp_pat
         """)
         run = subprocess.run(
             [
-                *(f"{sys.prefix}/bin/schemathesis", "run", ROOT / "docs/openapi.json"),
+                *(sys.executable, "-c", SCHEMATHESIS, "run", ROOT / "docs/openapi.json"),
                 *("--url", rig.stack.url, "--checks", CHECKS, "--seed", "1"),
                 *("--phases", "coverage,fuzzing", "--max-examples", "15", "--no-color"),
                 *("--generation-database", "none", "--suppress-health-check", "all"),

@@ -1,8 +1,8 @@
 """A definition loads, or says what is wrong with it. No gate is lost to a typo."""
 
 import json
+import os
 import secrets
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from lambdas.authoring import Agent, Context, DefinitionError, SecretNotFoundErr
 from lambdas.authoring.check import check
 from lambdas.authoring.loading import load, made
 from lambdas.authoring.names import covers, own_tools, require_real
-from tests.kit.isolation import ROOT
+from tests.kit.python import python
 
 pytestmark = pytest.mark.anyio
 
@@ -151,8 +151,7 @@ def test_there_is_no_current_call_outside_a_tool():
 
 def test_the_command_prints_only_the_names_or_fails_with_the_traceback(write):
     def run(source):
-        command = [sys.executable, "-m", "lambdas.authoring.check", write(source)]
-        return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        return python("-m", "lambdas.authoring.check", write(source), env=os.environ)
 
     good = run("print('noise')\nAGENTS = {'b': lambda context: None, 'a': Agent(options)}")
     assert (good.returncode, json.loads(good.stdout)) == (0, ["b", "a"])

@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from baton import Client
-from tests.kit.command import baton, invoke, served
+from tests.kit.command import invoke, served
 from tests.kit.director import bash, echo
 from tests.kit.isolation import ROOT
 
@@ -29,7 +29,7 @@ def test_a_restart_keeps_sessions_and_picks_up_edits_to_the_agent(director, mode
         session = Client(url).create_session()
         first = director.plan(bash("seq 20000 > numbers; env"), echo)
         assert "leak" not in session.run(first).result
-        assert "Another local stack" in baton("serve", *arguments, cwd=tmp_path).stderr
+        assert "Another local stack" in invoke("serve", *arguments, cwd=tmp_path).stderr
 
     definition = tmp_path / "lambdas/agent/definition.py"
     definition.write_text(definition.read_text().replace("careful writing", "swashbuckling"))
@@ -57,7 +57,7 @@ def test_an_agent_in_the_working_directory_gets_its_variables(director, model_ur
 
 def test_a_definition_that_does_not_load_stops_serve_with_its_traceback(tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
-    done = baton("serve", "--port", "0", "--agent", "mine", cwd=tmp_path, env={"COLOUR": "unseen"})
+    done = invoke("serve", "--port", "0", "--agent", "mine", cwd=tmp_path, env={"COLOUR": "unseen"})
     assert done.returncode != 0
     assert "listening" not in done.stdout
     assert 'mine.py", line 6' in done.stderr

@@ -10,7 +10,6 @@ from urllib.parse import unquote
 from baton.local.model import Reply, events
 from baton.local.serving import Response, serving
 from tests.infra.iam import Need, allows, statements
-from tests.kit.rig import rigged
 
 ACTIONS = {"invoke": "InvokeModel", "invoke-with-response-stream": "InvokeModelWithResponseStream"}
 
@@ -28,7 +27,7 @@ def frame(event):
     return message + struct.pack(">I", zlib.crc32(message))
 
 
-def test_a_turn_calls_only_the_models_that_the_workers_role_allows(synthesize):
+def test_a_turn_calls_only_the_models_that_the_workers_role_allows(rig, synthesize):
     stacks, seen = synthesize(), []
 
     def bedrock(request):
@@ -40,11 +39,8 @@ def test_a_turn_calls_only_the_models_that_the_workers_role_allows(synthesize):
 
     variables = stacks.variables("Worker")
     chosen = {k: v for k, v in variables.items() if k.startswith(("ANTHROPIC_", "CLAUDE_"))}
-    with (
-        serving(bedrock) as url,
-        rigged(environment={**chosen, "ANTHROPIC_BEDROCK_BASE_URL": url}) as rig,
-    ):
-        turn = rig.complete(rig.session())
+    with serving(bedrock) as url:
+        turn = rig.complete(rig.session(environment={**chosen, "ANTHROPIC_BEDROCK_BASE_URL": url}))
     assert turn.result == "from Bedrock"
     assert turn.cost_usd > 0
 

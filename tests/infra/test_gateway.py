@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from infra.stream import ROUTES
 from tests.kit.isolation import ROOT
 
 ORIGIN = "https://app.example.com"
@@ -14,6 +13,13 @@ ORIGIN = "https://app.example.com"
 @pytest.fixture(scope="module")
 def stacks(synthesize):
     return synthesize(cors_origins=ORIGIN, alarm_email="ops@example.com")
+
+
+@pytest.fixture
+def streaming():
+    from infra.stream import ROUTES  # which loads the CDK
+
+    return ROUTES
 
 
 def method_for(stacks, verb, path):
@@ -40,12 +46,14 @@ def function_of(method):
     return re.search(r"Api(Stream)?Function", str(method["Integration"]["Uri"]))[0]
 
 
-def test_two_routes_stream_and_no_other_is_shadowed_by_them(stacks):
+def test_two_routes_stream_and_no_other_is_shadowed_by_them(stacks, streaming):
     paths = json.loads((ROOT / "docs/openapi.json").read_text())["paths"]
     routes = {(verb.upper(), path) for path, verbs in paths.items() for verb in verbs}
-    strays = {("GET", f"{path}/x/y") for _, path in ROUTES} | {("PUT", path) for _, path in ROUTES}
-    streamed = {(verb, re.sub(r"\{\w+\}", "x", path)) for verb, path in ROUTES}
-    for verb, template in {*routes, *strays, *ROUTES, ("GET", "/v1"), ("GET", "/v1/agui")}:
+    strays = {("GET", f"{path}/x/y") for _, path in streaming} | {
+        ("PUT", path) for _, path in streaming
+    }
+    streamed = {(verb, re.sub(r"\{\w+\}", "x", path)) for verb, path in streaming}
+    for verb, template in {*routes, *strays, *streaming, ("GET", "/v1"), ("GET", "/v1/agui")}:
         path = re.sub(r"\{\w+\}", "x", template)
         method, preflight = method_for(stacks, verb, path), method_for(stacks, "OPTIONS", path)
         streams = (verb, path) in streamed
@@ -55,7 +63,7 @@ def test_two_routes_stream_and_no_other_is_shadowed_by_them(stacks):
         assert (function_of(preflight), preflight["AuthorizationType"]) == ("ApiFunction", "NONE")
 
 
-def test_the_stream_function_is_the_apis_settings_behind_the_web_adapter(stacks):
+def test_the_stream_function_is_the_apis_settings_behind_the_web_adapter(stacks, streaming):
     function, variables = (
         stacks.properties("Lambda::Function", "ApiStream"),
         stacks.variables("ApiStream"),
@@ -65,15 +73,15 @@ def test_the_stream_function_is_the_apis_settings_behind_the_web_adapter(stacks)
     assert {name for name in own if variables.get(name) != own[name]} == schedules
     assert variables["AWS_LWA_INVOKE_MODE"] == "response_stream"
     assert "layer:LambdaAdapterLayerArm64:" in str(function["Layers"])
-    integration = method_for(stacks, *ROUTES[0])["Integration"]
+    integration = method_for(stacks, *streaming[0])["Integration"]
     assert "/response-streaming-invocations" in str(integration["Uri"])
     assert integration["TimeoutInMillis"] == 1000 * function["Timeout"]
 
 
-def test_without_streaming_the_api_function_has_every_route(synthesize):
+def test_without_streaming_the_api_function_has_every_route(synthesize, streaming):
     stacks = synthesize(streaming="false", cors_origins=f"{ORIGIN},https://other.example.com")
     assert not stacks.of_type("Lambda::Function", "ApiStream")
-    assert {function_of(method_for(stacks, *route)) for route in ROUTES} == {"ApiFunction"}
+    assert {function_of(method_for(stacks, *route)) for route in streaming} == {"ApiFunction"}
     assert set(allowed_origins(stacks).values()) == {"'*'"}
 
 

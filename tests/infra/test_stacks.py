@@ -5,7 +5,6 @@ import json
 import re
 
 import pytest
-from cfnlint.api import ManualArgs, lint
 
 from infra.settings import Settings, SettingsError
 from tests.kit.isolation import ROOT
@@ -57,6 +56,8 @@ _clean = set()
 
 def findings(template):
     """cfn-lint is slow, so it gets only the parts that have yet to pass, and all that they name."""
+    from cfnlint.api import ManualArgs, lint
+
     resources, outputs = template["Resources"], template.get("Outputs", {})
     texts = {key: json.dumps([key, part]) for key, part in (resources | outputs).items()}
     kept = [key for key, text in texts.items() if text not in _clean]

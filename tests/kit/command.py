@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import chdir, contextmanager
@@ -11,24 +12,15 @@ from unittest import mock
 BATON = [sys.executable, "-m", "baton"]
 
 
-def baton(*arguments, env=None, **options):
-    return subprocess.run(
-        [*BATON, *map(str, arguments)],
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        text=True,
-        **{"input": "", **options},
-    )
-
-
 def invoke(*arguments, env=None, cwd=".", input=""):
-    """As `baton`, but in this process, which saves a second. Not for commands that take signals."""
+    """Runs the command in this process. Not for one that waits for a signal."""
     from baton.cli import run
 
     streams = {
         name: io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", write_through=True)
         for name, content in {"stdin": input.encode(), "stdout": b"", "stderr": b""}.items()
     }
+    handlers = {it: signal.getsignal(it) for it in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)}
     with (
         mock.patch.dict(os.environ, env or {}),
         mock.patch.multiple(sys, **streams),
@@ -38,6 +30,9 @@ def invoke(*arguments, env=None, cwd=".", input=""):
             run(list(map(str, arguments)))
         except SystemExit as ended:  # how the command always ends
             code = ended.code
+        finally:
+            for each in handlers.items():
+                signal.signal(*each)
     printed = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
     return subprocess.CompletedProcess(arguments, code, *printed)
 

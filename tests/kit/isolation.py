@@ -34,4 +34,5 @@ def isolate():
         JSII_RUNTIME_PACKAGE_CACHE_ROOT=str(ROOT / ".build/jsii-cache"),
         JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20",
         CDK_DISABLE_CLI_TELEMETRY="true",
+        CDK_VALIDATION="false",  # it only warns, and takes 8 seconds to load; cfn-lint is the check
     )

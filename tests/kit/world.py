@@ -3,11 +3,14 @@
 import secrets
 import time
 from datetime import timedelta
+from functools import cache
 
+from baton.local.emulator import loopback_client
 from store_adapter import DynamoDBSessionStore, create_resources
 from tests.kit.faults import Faults
 
 DAY = 24 * 3600
+_plain = cache(loopback_client)  # no fault is injected into these, so every world shares them
 
 
 def entry(uuid=None, **fields):
@@ -24,7 +27,7 @@ class World:
         self.emulator = emulator
         self.name = f"t-{secrets.token_hex(6)}"
         self.now = time.time()
-        self.dynamodb, self.s3 = emulator.client("dynamodb"), emulator.client("s3")
+        self.dynamodb, self.s3 = _plain("dynamodb", emulator.url), _plain("s3", emulator.url)
         self.clients = {
             "dynamodb_client": emulator.client("dynamodb"),
             "s3_client": emulator.client("s3"),

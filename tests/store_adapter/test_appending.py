@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import threading
 from datetime import timedelta
 
@@ -13,6 +11,7 @@ from store_adapter import InvalidInputError, StoreUnavailableError
 from store_adapter._aws.envelope import MAX_BYTES, MAX_DEPTH
 from store_adapter._transcripts import views
 from store_adapter.keys import encode
+from tests.kit.python import output
 from tests.kit.world import entry, noise
 
 pytestmark = pytest.mark.anyio
@@ -68,21 +67,20 @@ async def test_order_and_mtime_survive_a_clock_that_is_behind(world):
 
 async def test_eight_processes_all_succeed_and_keep_their_own_order(world):
     code = f"""
-import anyio, sys
+import anyio, multiprocessing
 from store_adapter import DynamoDBSessionStore
-import claude_agent_sdk
-store = DynamoDBSessionStore("{world.name}", "{world.name}")
-print(flush=True); sys.stdin.read()
-for n in range(20):
-    anyio.run(store.append, {KEY}, [{{"type": "x", "writer": sys.argv[1], "n": n}}])
+forking = multiprocessing.get_context("fork")
+together = forking.Barrier(8)
+def write(writer):
+    store = DynamoDBSessionStore("{world.name}", "{world.name}")
+    together.wait()
+    for n in range(20):
+        anyio.run(store.append, {KEY}, [{{"type": "x", "writer": str(writer), "n": n}}])
+writers = [forking.Process(target=write, args=[n]) for n in range(8)]
+for writer in writers: writer.start()
+print([writer.join() or writer.exitcode for writer in writers])
 """
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": world.emulator.environment}
-    writers = [subprocess.Popen([sys.executable, "-c", code, str(n)], **pipes) for n in range(8)]
-    for writer in writers:
-        writer.stdout.readline()
-    for writer in writers:
-        writer.stdin.close()
-    assert [writer.wait() for writer in writers] == [0] * 8
+    assert json.loads(output(code, world.emulator.environment)) == [0] * 8
     stored = await world.host().load(KEY)
     for writer in range(8):
         assert [each["n"] for each in stored if each["writer"] == str(writer)] == list(range(20))

@@ -10,10 +10,10 @@ import boto3
 import pytest
 import zstandard
 from claude_agent_sdk.testing import run_session_store_conformance
-from moto import mock_aws
 
 from store_adapter import DynamoDBSessionStore, create_resources
 from tests.kit.isolation import ROOT
+from tests.kit.python import output
 
 
 @pytest.mark.parametrize("backend", ["asyncio", "trio"])
@@ -29,6 +29,8 @@ def test_the_sdk_suite_passes_on_ministack(world, backend):
 
 @pytest.mark.parametrize("region", ["us-east-1", "eu-west-1"])
 def test_the_sdk_suite_passes_on_moto(monkeypatch, region):
+    from moto import mock_aws
+
     monkeypatch.delenv("AWS_ENDPOINT_URL")
     names = itertools.count()
     with mock_aws():
@@ -55,13 +57,6 @@ def readme_examples():
     return re.findall(r"```python\n(.*?)```", (ROOT / "store_adapter/README.md").read_text(), re.S)
 
 
-def python(code, directory, environment):
-    command = [sys.executable, "-c", code]
-    done = subprocess.run(command, cwd=directory, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_a_copy_under_another_name_passes_the_suite(world, tmp_path):
     shutil.copytree(ROOT / "store_adapter", tmp_path / "myapp/sessions")
     code = f"""
@@ -72,7 +67,8 @@ fresh = lambda: DynamoDBSessionStore("{world.name}", "{world.name}", namespace=u
 anyio.run(run_session_store_conformance, fresh)
 print([name for name in ("store_adapter", "lambdas", "baton") if name in sys.modules])
 """
-    assert python(code, tmp_path, world.emulator.environment) == "[]\n"
+    command, environment = [sys.executable, "-c", code], world.emulator.environment
+    assert subprocess.check_output(command, cwd=tmp_path, env=environment) == b"[]\n"
 
 
 def test_the_handler_in_the_readme_resumes_in_a_new_process(world, director, model_url, tmp_path):
@@ -86,7 +82,7 @@ def test_the_handler_in_the_readme_resumes_in_a_new_process(world, director, mod
     }
     session_id, prompts = str(uuid.uuid4()), [director.plan("one"), director.plan("two")]
     answers = [
-        python(f"{handler}\n{CONTEXT}\nprint(handler({event!r}, Context))", tmp_path, environment)
+        output(f"{handler}\n{CONTEXT}\nprint(handler({event!r}, Context))", environment, tmp_path)
         for event in ({"session_id": session_id, "prompt": prompt} for prompt in prompts)
     ]
     assert answers == ["{'answer': 'one'}\n", "{'answer': 'two'}\n"]
@@ -94,7 +90,7 @@ def test_the_handler_in_the_readme_resumes_in_a_new_process(world, director, mod
     with world.host(project_key="my-agent").blocking.get(session_id).leased(60):
         event = {"session_id": session_id, "prompt": "again"}
         call = f"{handler}\n{CONTEXT}\nprint(*handler({event!r}, Context))"
-        assert python(call, tmp_path, environment) == "busy_until\n"
+        assert output(call, environment, tmp_path) == "busy_until\n"
 
 
 def test_the_readme_unpacks_a_cli(tmp_path):

@@ -1,8 +1,6 @@
 """The store under the real SDK and its CLI."""
 
 import json
-import subprocess
-import sys
 import threading
 import uuid
 from datetime import timedelta
@@ -13,7 +11,7 @@ import pytest
 from baton.local.model import Reply
 from store_adapter import UnsavedTranscriptError
 from tests.kit.director import NEARLY_FULL, bash, cli_options, delegate
-from tests.kit.isolation import ROOT
+from tests.kit.python import output
 
 pytestmark = pytest.mark.anyio
 
@@ -69,9 +67,7 @@ async def main():
             pass
 anyio.run(main)
 """
-    subprocess.run(
-        [sys.executable, "-c", code], cwd=ROOT, env=world.emulator.environment, check=True
-    )
+    output(code, world.emulator.environment)
     assert first in director.saw(second)
     assert director.requests[second][-1]["messages"][-1]["content"][0]["content"].startswith("2")
     assert len(before) == 4
