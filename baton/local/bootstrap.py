@@ -4,6 +4,7 @@ Its standard output starts as the connection to the stack.
 """
 
 import importlib
+import io
 import json
 import os
 import socket
@@ -67,6 +68,10 @@ def run_app(app: str, connection: Connection) -> None:
 if __name__ == "__main__":
     stack = Connection(os.dup(1))
     os.dup2(2, 1)
+    for stream in (sys.stdout, sys.stderr):
+        # Every function appends to one log, so a line and its end must be one write.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(line_buffering=True, write_through=False)
     run = run_app if ":" in sys.argv[1] else run_handler
     with suppress(EOFError, ConnectionError):  # the stack has stopped
         run(sys.argv[1], stack)

@@ -67,6 +67,14 @@ def test_a_new_environment_reads_the_code_afresh(function, tmp_path):
     assert function.invoke("1") == "edited"
 
 
+def test_a_line_reaches_the_shared_log_whole(function, tmp_path):
+    between = f"open('{tmp_path}/log', 'a').write('another function\\n')"
+    steps = f"print('one', end=' '); {between}; print('line')"
+    (tmp_path / "mine.py").write_text(f"def handler(event, context): {steps}")
+    function.invoke("1")
+    assert (tmp_path / "log").read_text() == "another function\none line\n"
+
+
 def test_code_that_exits_as_it_is_imported_fails_the_call(function, tmp_path):
     (tmp_path / "mine.py").write_text("raise SystemExit")
     with pytest.raises(FunctionError, match="exited as it started"):
