@@ -152,6 +152,18 @@ def test_a_turn_is_steered_and_another_is_stopped_by_keyboard(console, rig):
     never.set()
 
 
+def test_enter_sends_what_was_pasted_in_the_same_frame(console, rig):
+    session = console.client.create_session()
+    console.open(f"/sessions/{session.id}")
+    paste_and_enter = """(box, text) => {
+        box.value = text;
+        box.dispatchEvent(new Event("input"));
+        box.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+    }"""
+    console.message.evaluate(paste_and_enter, prompt := rig.plan("Got it."))
+    expect(console.finished(1).locator(".bubble")).to_have_text(prompt)
+
+
 def test_a_failed_turn_says_why_and_can_be_rewound_and_forked(console, rig):
     session = console.client.create_session()
     rig.complete(session, call("Write", file_path="a.md", content="A"), "Written **down**.")

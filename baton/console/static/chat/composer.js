@@ -45,14 +45,16 @@ export class Composer {
   /** `stop` is given while a turn is unfinished. */
   view({ stop, waiting } = {}) {
     // A turn that waits has no model to steer, and one that runs would not see new files.
-    const choices = waiting || this.#files.length ? WHEN_BUSY : WHEN_STEERABLE;
-    const whenBusy = stop && (this.#whenBusy in choices ? this.#whenBusy : Object.keys(choices)[0]);
+    const choices = () => (waiting || this.#files.length ? WHEN_BUSY : WHEN_STEERABLE);
+    const whenBusy = () =>
+      stop && (this.#whenBusy in choices() ? this.#whenBusy : Object.keys(choices())[0]);
     const attach = (files) => this.#setFiles([...this.#files, ...files]);
-    const ready = Boolean(this.text.trim() || this.#files.length);
-    const submit = () => ready && this.#submit(whenBusy);
+    // These read the draft when they are called: Enter can follow a paste before the next frame.
+    const ready = () => Boolean(this.text.trim() || this.#files.length);
+    const submit = () => ready() && this.#submit(whenBusy());
     const textarea = {
       "aria-label": "Message",
-      placeholder: PLACEHOLDERS[whenBusy] ?? "Message the agent…",
+      placeholder: PLACEHOLDERS[whenBusy()] ?? "Message the agent…",
       rows: 1,
       dir: "auto",
       value: this.text,
@@ -65,7 +67,7 @@ export class Composer {
       },
     };
     const onchange = (event) => (this.#whenBusy = event.target.value);
-    const send = { "aria-label": "Send", title: "Send", disabled: !ready };
+    const send = { "aria-label": "Send", title: "Send", disabled: !ready() };
     return h(
       "form.composer",
       { onsubmit: submit, ...dropTarget(attach) },
@@ -78,7 +80,8 @@ export class Composer {
       h(
         "div.composer-bar",
         filePicker((open) => iconButton("attach", "Attach files", open), attach),
-        stop && select({ "aria-label": "While a turn runs", onchange, value: whenBusy }, choices),
+        stop &&
+          select({ "aria-label": "While a turn runs", onchange, value: whenBusy() }, choices()),
         stop && iconButton("stop", "Stop", stop, { class: "stop" }),
         h("button.icon-button.send", send, this.#sending ? spinner() : icon("send")),
       ),
