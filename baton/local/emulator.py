@@ -1,5 +1,6 @@
 """MiniStack on loopback, and an environment that can reach nothing else."""
 
+import json
 import os
 import socket
 import subprocess
@@ -8,11 +9,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TextIO
 
 import botocore.session
+import urllib3
 from botocore.config import Config
 from botocore.loaders import Loader
 
@@ -21,6 +24,9 @@ from baton.local.serving import listening
 
 REGION = "us-east-1"
 _ONE_AT_A_TIME = threading.Lock()  # a botocore session is not safe to share
+_CONFIG = Config(
+    proxies={}, retries={"total_max_attempts": 1}, max_pool_connections=32, user_agent="baton"
+)
 
 
 def built_environment(home: Path) -> dict[str, str]:
@@ -48,7 +54,7 @@ def loopback_client(service: Any, url: str) -> Any:
             endpoint_url=url,
             aws_access_key_id="local",
             aws_secret_access_key="local",
-            config=Config(proxies={}, retries={"total_max_attempts": 1}, max_pool_connections=32),
+            config=_CONFIG,
         )
 
 
@@ -76,6 +82,21 @@ class Emulator:
 
     def client(self, service: str) -> Any:
         return loopback_client(service, self.url)
+
+    def ask(self, target: str, **parameters: Any) -> dict[str, Any]:
+        """A call in AWS's JSON protocol, for polls, where boto3 would be most of the cost.
+
+        Raises urllib3's `HTTPError`.
+        """
+        headers = {"X-Amz-Target": target, "Content-Type": "application/x-amz-json-1.0"}
+        reply = self._connections.urlopen("POST", "/", json.dumps(parameters).encode(), headers)
+        if reply.status != HTTPStatus.OK:
+            raise urllib3.exceptions.HTTPError(f"{target} failed: {reply.data!r}")
+        return dict(reply.json())
+
+    @cached_property
+    def _connections(self) -> urllib3.HTTPConnectionPool:
+        return urllib3.connection_from_url(self.url, maxsize=32, retries=False, timeout=60)
 
     def watch(self, subject: str) -> threading.Event:
         """An event that each write sets. `subject` is "dynamodb", "scheduler" or a queue's URL."""

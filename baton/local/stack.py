@@ -168,8 +168,7 @@ class _Assembly:
 
     def _on_stream(self, function: Function, wanted: Filter) -> None:
         table = self._dynamodb.describe_table(TableName=STORAGE.table_name)["Table"]
-        streams = self._emulator.client("dynamodbstreams")
-        trigger = StreamTrigger(streams, table["LatestStreamArn"], function, wanted)
+        trigger = StreamTrigger(self._emulator, table["LatestStreamArn"], function, wanted)
         written = self._emulator.watch("dynamodb")
         self._exits.enter_context(polling(trigger.poll, written, STREAM_REST_SECONDS))
         self._exits.callback(function.close)  # first, or stopping would wait for a long erasure
@@ -212,7 +211,7 @@ class _Assembly:
     ) -> None:
         failed = self._options.on_failed_delivery
         for url, arn in arns.items():
-            trigger = QueueTrigger(self._sqs, url, arn, function, concurrency, failed)
+            trigger = QueueTrigger(self._emulator, url, arn, function, concurrency, failed)
             self._exits.callback(trigger.drain)
             written = self._emulator.watch(url)
             self._exits.enter_context(polling(partial(trigger.poll, written.set), written))

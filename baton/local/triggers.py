@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from botocore.exceptions import BotoCoreError, ClientError
+from urllib3.exceptions import HTTPError
 
-from baton.local.emulator import REGION
+from baton.local.emulator import REGION, Emulator
 from baton.local.functions import Function, FunctionError
 
 Filter = Callable[[dict[str, Any]], bool]
@@ -35,14 +35,14 @@ class QueueTrigger:
 
     def __init__(
         self,
-        sqs: Any,
+        emulator: Emulator,
         url: str,
         arn: str,
         function: Function,
         concurrency: int,
         failed: Callable[[FailedDelivery], None],
     ) -> None:
-        self._sqs = sqs
+        self._emulator = emulator
         self._url = url
         self._arn = arn
         self._function = function
@@ -63,10 +63,8 @@ class QueueTrigger:
         self._pool.shutdown()
 
     def _receive(self) -> dict[str, Any] | None:
-        with suppress(BotoCoreError, ClientError):
-            reply = self._sqs.receive_message(
-                QueueUrl=self._url, MessageSystemAttributeNames=["All"]
-            )
+        with suppress(HTTPError):
+            reply = self._sqs("ReceiveMessage", MessageSystemAttributeNames=["All"])
             return next(iter(reply.get("Messages", [])), None)
         return None
 
@@ -75,11 +73,14 @@ class QueueTrigger:
             reply = self._function.invoke({"Records": [record]})
             if reply and reply.get("batchItemFailures"):
                 raise FunctionError("BatchItemFailure", "The function reported a failure")
-            self._sqs.delete_message(QueueUrl=self._url, ReceiptHandle=record["receiptHandle"])
+            self._sqs("DeleteMessage", ReceiptHandle=record["receiptHandle"])
         except FunctionError as error:
             self._failed(FailedDelivery(self._url, record, error))
         finally:
             self._slots.release()
+
+    def _sqs(self, operation: str, **parameters: Any) -> dict[str, Any]:
+        return self._emulator.ask(f"AmazonSQS.{operation}", QueueUrl=self._url, **parameters)
 
 
 def _record(message: dict[str, Any], arn: str) -> dict[str, Any]:
@@ -99,19 +100,19 @@ def _record(message: dict[str, Any], arn: str) -> dict[str, Any]:
 class StreamTrigger:
     """Gives the function the table's records that are `wanted`, as the stack's filters do."""
 
-    def __init__(self, streams: Any, arn: str, function: Function, wanted: Filter) -> None:
+    def __init__(self, emulator: Emulator, arn: str, function: Function, wanted: Filter) -> None:
         self._wanted = wanted
-        self._streams = streams
+        self._emulator = emulator
         self._function = function
-        [shard] = streams.describe_stream(StreamArn=arn)["StreamDescription"]["Shards"]
-        self._iterator = streams.get_shard_iterator(
-            StreamArn=arn, ShardId=shard["ShardId"], ShardIteratorType="LATEST"
+        [shard] = self._streams("DescribeStream", StreamArn=arn)["StreamDescription"]["Shards"]
+        self._iterator = self._streams(
+            "GetShardIterator", StreamArn=arn, ShardId=shard["ShardId"], ShardIteratorType="LATEST"
         )["ShardIterator"]
 
     def poll(self) -> float | None:
         """Returns 0 if there is more to read, or the same records must come again."""
-        with suppress(BotoCoreError, ClientError, FunctionError):
-            page = self._streams.get_records(ShardIterator=self._iterator, Limit=_PAGE)
+        with suppress(HTTPError, FunctionError):
+            page = self._streams("GetRecords", ShardIterator=self._iterator, Limit=_PAGE)
             wanted = [
                 {"eventName": record["eventName"], "dynamodb": {"Keys": record["dynamodb"]["Keys"]}}
                 for record in page["Records"]
@@ -123,6 +124,9 @@ class StreamTrigger:
             if len(page["Records"]) < _PAGE:
                 return None
         return 0
+
+    def _streams(self, operation: str, **parameters: Any) -> dict[str, Any]:
+        return self._emulator.ask(f"DynamoDBStreams_20120810.{operation}", **parameters)
 
 
 @contextmanager

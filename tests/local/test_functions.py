@@ -85,7 +85,7 @@ def test_a_failed_message_stays_invisible_and_then_comes_again(function, emulato
     sqs, failed = emulator.client("sqs"), []
     url = sqs.create_queue(QueueName="failing", Attributes={"VisibilityTimeout": "900"})["QueueUrl"]
     sqs.send_message(QueueUrl=url, MessageBody="hello")
-    trigger = QueueTrigger(sqs, url, "arn", function, 2, failed.append)
+    trigger = QueueTrigger(emulator, url, "arn", function, 2, failed.append)
     trigger.poll(lambda: None)
     [delivery] = eventually(lambda: failed)
     assert "Messages" not in sqs.receive_message(QueueUrl=url)
