@@ -53,11 +53,12 @@ app.add_typer(spend.budget, name="budget")
 app.add_typer(secrets.app, name="secrets")
 app.add_typer(memory.app, name="memory")
 app.add_typer(schedules.app, name="schedules")
+_command = typer.main.get_command(app)
 
 
 def run(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="baton")
+        _command(arguments, prog_name="baton")
     except (BatonError, OSError) as error:
         complain(str(error))
         sys.exit(EXIT_ERROR)

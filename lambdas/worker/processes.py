@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 
 import psutil
 
@@ -55,6 +56,7 @@ def reap() -> None:
     psutil.wait_procs(psutil.Process().children(), timeout=1)
 
 
+@lru_cache(maxsize=1)
 def _number(variable: str, value: str) -> int:
     return int.from_bytes(hashlib.sha256(os.fsencode(f"{variable}={value}")).digest()[:5])
 

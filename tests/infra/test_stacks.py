@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from functools import cache
 
 import pytest
 
@@ -52,11 +53,21 @@ IDENTITY = {
 
 
 _clean = set()
+# W3005 is about the redundant DependsOn that the CDK writes for every function.
+LINTING = {"ignore_checks": ["W3005"]}
+
+
+@cache
+def lint_rules():
+    from cfnlint.config import ConfigMixIn
+    from cfnlint.runner import Runner
+
+    return Runner(ConfigMixIn(**LINTING)).rules
 
 
 def findings(template):
     """cfn-lint is slow, so it gets only the parts that have yet to pass, and all that they name."""
-    from cfnlint.api import ManualArgs, lint
+    from cfnlint.api import lint
 
     resources, outputs = template["Resources"], template.get("Outputs", {})
     texts = {key: json.dumps([key, part]) for key, part in (resources | outputs).items()}
@@ -67,8 +78,7 @@ def findings(template):
         kept += {*re.findall(r'"(\w+)"', texts[key])} & resources.keys() - {*kept}
     parts = {"Resources": resources, "Outputs": outputs}
     chosen = {name: {k: v for k, v in it.items() if k in kept} for name, it in parts.items()}
-    # W3005 is about the redundant DependsOn that the CDK writes for every function.
-    found = lint(json.dumps(template | chosen), config=ManualArgs(ignore_checks=["W3005"]))
+    found = lint(json.dumps(template | chosen), lint_rules(), config=LINTING)
     _clean.update(() if found else texts.values())
     return found
 

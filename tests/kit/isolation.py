@@ -31,6 +31,7 @@ def isolate():
         AWS_ENDPOINT_URL="http://127.0.0.1:9",
         NO_PROXY="127.0.0.1,localhost",
         UV_CACHE_DIR=str(ROOT / ".build/uv-cache"),
+        HYPOTHESIS_STORAGE_DIRECTORY=str(ROOT / ".hypothesis"),  # its tables of Unicode
         JSII_RUNTIME_PACKAGE_CACHE_ROOT=str(ROOT / ".build/jsii-cache"),
         JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION="20",
         CDK_DISABLE_CLI_TELEMETRY="true",
