@@ -16,6 +16,7 @@ gc.set_threshold(50_000)  # most of what these processes build is code, which st
 # The longest go first and the store's short files last, so every process is busy to the end.
 FIRST = ("cdk", "tests/api/test_openapi.py", "tests/compat", "tests/console", "tests/infra")
 LAST = ("tests/store_adapter", "tests/turns")
+NOT_SHORT = ("test_appending.py", "test_model.py", "test_with_the_cli.py")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -26,7 +27,10 @@ def pytest_collection_modifyitems(items):
     def group(item):
         return "cdk" if item.path in with_cdk else item.nodeid.partition("::")[0]
 
-    items.sort(key=lambda item: group(item).startswith(LAST) - group(item).startswith(FIRST))
+    def place(name):
+        return (name.startswith(LAST) and not name.endswith(NOT_SHORT)) - name.startswith(FIRST)
+
+    items.sort(key=lambda item: place(group(item)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
 
