@@ -105,14 +105,14 @@ class StreamTrigger:
         self._emulator = emulator
         self._function = function
         [shard] = self._streams("DescribeStream", StreamArn=arn)["StreamDescription"]["Shards"]
-        self._iterator = self._streams(
-            "GetShardIterator", StreamArn=arn, ShardId=shard["ShardId"], ShardIteratorType="LATEST"
-        )["ShardIterator"]
+        self._shard = {"StreamArn": arn, "ShardId": shard["ShardId"]}
+        self._iterator = self._seek("LATEST")
+        self._last_read: str | None = None
 
     def poll(self) -> float | None:
         """Returns 0 if there is more to read, or the same records must come again."""
         with suppress(HTTPError, FunctionError):
-            page = self._streams("GetRecords", ShardIterator=self._iterator, Limit=_PAGE)
+            page = self._page()
             wanted = [
                 {"eventName": record["eventName"], "dynamodb": {"Keys": record["dynamodb"]["Keys"]}}
                 for record in page["Records"]
@@ -121,9 +121,25 @@ class StreamTrigger:
             if wanted:
                 self._function.invoke({"Records": wanted})
             self._iterator = page["NextShardIterator"]
+            if page["Records"]:
+                self._last_read = page["Records"][-1]["dynamodb"]["SequenceNumber"]
             if len(page["Records"]) < _PAGE:
                 return None
         return 0
+
+    def _page(self) -> dict[str, Any]:
+        """An iterator lasts 15 minutes and a record a day. The machine may sleep for longer."""
+        with suppress(HTTPError):
+            return self._streams("GetRecords", ShardIterator=self._iterator, Limit=_PAGE)
+        try:
+            self._iterator = self._seek("AFTER_SEQUENCE_NUMBER", SequenceNumber=self._last_read)
+        except HTTPError:
+            self._iterator = self._seek("TRIM_HORIZON")
+        return self._streams("GetRecords", ShardIterator=self._iterator, Limit=_PAGE)
+
+    def _seek(self, kind: str, **position: str | None) -> str:
+        found = self._streams("GetShardIterator", ShardIteratorType=kind, **self._shard, **position)
+        return str(found["ShardIterator"])
 
     def _streams(self, operation: str, **parameters: Any) -> dict[str, Any]:
         return self._emulator.ask(f"DynamoDBStreams_20120810.{operation}", **parameters)

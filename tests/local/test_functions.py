@@ -1,5 +1,6 @@
 """Local environments and triggers behave as Lambda's do."""
 
+import base64
 import json
 import socket
 from dataclasses import replace
@@ -11,9 +12,9 @@ import pytest
 
 from baton.local.forks import PRELOADED, fork_server
 from baton.local.functions import Environment, Function, FunctionError
-from baton.local.triggers import QueueTrigger
+from baton.local.triggers import QueueTrigger, StreamTrigger
 from tests.kit.isolation import ROOT
-from tests.kit.rig import PATIENCE, alive, eventually
+from tests.kit.rig import PATIENCE, alive, eventually, lines
 
 HANDLER = """
 import os, subprocess, time
@@ -95,6 +96,21 @@ def test_a_failed_message_stays_invisible_and_then_comes_again(function, emulato
     trigger.poll(lambda: None)
     trigger.drain()
     assert [it.record["attributes"]["ApproximateReceiveCount"] for it in failed] == ["1", "2"]
+
+
+def test_the_stream_is_read_on_after_a_sleep_that_outlasts_its_iterator(function, world, tmp_path):
+    keys = "[it['dynamodb']['Keys']['sk']['S'] for it in event['Records']]"
+    (tmp_path / "mine.py").write_text(f"def handler(event, context): print(*{keys})")
+    arn = world.dynamodb.describe_table(TableName=world.name)["Table"]["LatestStreamArn"]
+    trigger = StreamTrigger(world.emulator, arn, function, lambda _record: True)
+    names = ["asleep-first", "awake", "asleep-again", "awake-again"]
+    for name in names:
+        world.put({"pk": {"S": "a"}, "sk": {"S": name}})
+        if name.startswith("asleep"):
+            aged = json.loads(base64.urlsafe_b64decode(trigger._iterator)) | {"i": 0}
+            trigger._iterator = base64.urlsafe_b64encode(json.dumps(aged).encode()).decode()
+        assert trigger.poll() is None
+    assert lines(tmp_path / "log") == names
 
 
 def test_the_emulator_announces_each_write_that_a_trigger_waits_for(emulator, world):
