@@ -1,5 +1,3 @@
-import gc
-
 import pytest
 
 from baton.local.emulator import ministack
@@ -10,7 +8,6 @@ from tests.kit.rig import rigged
 from tests.kit.world import World
 
 isolate()
-gc.set_threshold(50_000)  # most of what these processes build is code, which stays
 
 
 # The longest go first and the store's short files last, so every process is busy to the end.
