@@ -64,7 +64,6 @@ def test_the_demo_runs_from_an_installed_package(git_url, tmp_path):
     _, after = run(venv / "bin/baton", "demo", cwd=tmp_path).split("is gone, and so is its disk")
     assert "any invocation can resume any session" in after
     assert "6 words" in after
-    shutil.rmtree(venv)
 
 
 def test_the_client_is_small_and_stands_alone(git_url, rig, tmp_path):
@@ -87,4 +86,3 @@ def test_the_client_is_small_and_stands_alone(git_url, rig, tmp_path):
         print(Client({rig.stack.url!r}, aws=aws).create_session().info().turns)
     """
     assert run(venv / "bin/python", "-c", program, cwd=tmp_path) == "0\n"
-    shutil.rmtree(venv)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -150,4 +149,3 @@ def test_the_command_serves_the_whole_console_from_an_installed_wheel(rig, tmp_p
             process.communicate()
     assert (listening, about["tenant"], about["operator"]) == (["127.0.0.1"], "acme", "ops")
     assert process.returncode == 0
-    shutil.rmtree(tmp_path / "site")
