@@ -58,12 +58,11 @@ class Settings(BaseModel):
     requests_per_second: int = Field(default=200, ge=1)
     kms_key_arn: str | None = Field(default=None, pattern=r"^arn:[a-z-]+:kms:[^:]+:\d{12}:key/.+$")
     # The table can be restored to a moment in the last 35 days, and no earlier.
-    bucket_version_days: int = Field(default=0, ge=0, le=35)
+    bucket_version_days: int = Field(default=7, ge=0, le=35)
     alarm_email: str | None = Field(default=None, pattern=r"^\S+@\S+$")
     log_retention_days: int = 30
     webhook_url: str | None = Field(default=None, pattern=r"^(https://|http://127\.0\.0\.1:)\S+$")
     webhook_secret: str | None = Field(default=None, pattern=_SECRET_NAME)
-    prefix_webhook_key: bool = False
 
     limits: Limits = Limits()
     access: Access = Access()

@@ -44,7 +44,7 @@ from store_adapter import create_resources
 
 STORAGE = Storage(table_name="baton", bucket_name="baton")
 CONCURRENT_TURNS = 12
-"""More than the share that cdk.json gives one tenant. A process starts only when it is needed."""
+"""More than one tenant's share. A process starts only when it is needed."""
 CONCURRENT_REQUESTS = 64
 
 

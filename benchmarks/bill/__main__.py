@@ -43,7 +43,7 @@ def with_features() -> Measurement:
         serving(receive) as receiver,
         metered(
             agent_module="benchmarks.bill.agent",
-            limits={"tenant_budget_usd": 1000, "max_tenant_turns": 10},
+            limits={"tenant_budget_usd": 1000},
             webhook_url=f"{receiver}/webhook",
             traces=Traces(otlp_endpoint=receiver),
         ) as stack,

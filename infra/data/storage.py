@@ -55,7 +55,7 @@ class SessionStorage(Construct):
             projection_type=dynamodb.ProjectionType.KEYS_ONLY,
         )
         # No rule may expire a current object: it would count from the object's creation, and delete
-        # the start of a live session. Versions are off by default, since they outlive a delete.
+        # the start of a live session. Versions outlive a delete, as the table's backups do.
         deleted_objects = s3.LifecycleRule(
             noncurrent_version_expiration=Duration.days(version_days),
             expired_object_delete_marker=True,

@@ -110,10 +110,9 @@ class Notifier(Construct):
             exclude_characters=string.punctuation,  # the same, in the one form that MiniStack reads
         )
         create = partial(secretsmanager.Secret, self, encryption_key=storage.encryption_key)
-        secret = create("Secret", generate_secret_string=key)
-        if settings.prefix_webhook_key:
-            # Secrets Manager cannot generate a prefix, so a second secret refers to the first.
-            prefixed = SecretValue.unsafe_plain_text(f"whsec_{secret.secret_value.unsafe_unwrap()}")
-            secret = create("PrefixedSecret", secret_string_value=prefixed)
+        # Secrets Manager cannot generate a prefix, so a second secret refers to the first.
+        bare = create("Secret", generate_secret_string=key).secret_value.unsafe_unwrap()
+        prefixed = SecretValue.unsafe_plain_text(f"whsec_{bare}")
+        secret = create("PrefixedSecret", secret_string_value=prefixed)
         acknowledge(self, "SMG4", "The receiver shares this key, so it is rotated by hand.")
         return secret

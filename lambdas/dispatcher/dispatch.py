@@ -6,7 +6,7 @@ from functools import partial
 from lambdas.dispatcher.invoking import Result, invoke
 from lambdas.dispatcher.tenants import credentials_for
 from lambdas.runtime.metrics import Metric
-from lambdas.runtime.settings import Agents, Limits
+from lambdas.runtime.settings import Limits
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import count, logger
 from lambdas.tenants import daily_totals
@@ -99,7 +99,7 @@ class Dispatcher:
         ledger, turn = self._repository.oldest_unfinished()
         if turn:
             logger.set_correlation_id(turn.correlation_id)
-            logger.append_keys(turn_id=turn.turn_id, agent=ledger.agent or Agents.read().names[0])
+            logger.append_keys(turn_id=turn.turn_id, agent=ledger.agent)
             if turn.pending and ledger.tail is None:  # format 1 kept no list of those
                 self._session.records.commit(Join(WAITING))
         return turn

@@ -7,7 +7,7 @@ from botocore.exceptions import ClientError
 
 from lambdas.notifier import webhook
 from lambdas.runtime.metrics import Metric
-from lambdas.runtime.settings import EVENT_SOURCE, Agents, Bus, SlotQueue
+from lambdas.runtime.settings import EVENT_SOURCE, Bus, SlotQueue
 from lambdas.runtime.stores import client
 from lambdas.runtime.telemetry import count, logger
 from lambdas.tenants import outbox
@@ -38,7 +38,7 @@ def drain(name: str) -> None:
 def _send(item: dict[str, Any]) -> str | None:
     """Gives the cause if some of it can never be sent."""
     try:
-        parsed = outbox.parse(item, Agents.read().names[0])
+        parsed = outbox.parse(item)
     except ValueError as error:
         return str(error)
     if isinstance(parsed, FollowUpRequest):

@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 PROJECT = "baton"
 """The fixed `CLAUDE_CODE_PROJECT_DIR_NAME`, and so the project key of every stored session."""
+DEFAULT_AGENT = "default"
+"""The agent of whatever is stored with no agent's name, wherever it stands in `AGENTS`."""
+
 TENANT_TAG = "tenant"
 """The session tag that confines the tenant role to one namespace."""
 MAX_DELIVERIES = 4
@@ -51,7 +54,7 @@ class Limits(FromEnvironment):
     """docs/deployment.md explains each one."""
 
     session_ttl_days: float = Field(default=30, ge=0)
-    deleted_session_days: float = Field(default=0, ge=0)
+    deleted_session_days: float = Field(default=7, ge=0)
     worker_timeout_seconds: int = Field(default=840, ge=10)
     model_timeout_seconds: float = Field(default=120, gt=0)
     approval_timeout_seconds: float = Field(default=24 * 3600, gt=0)
@@ -62,12 +65,12 @@ class Limits(FromEnvironment):
     max_turn_cost_usd: float = Field(default=10, gt=0)
     max_session_cost_usd: float = Field(default=200, gt=0)
     max_workspace_mib: int = Field(default=512, ge=1, le=8192)
-    max_workspace_files: int = Field(default=10_000, ge=1, le=1_000_000)
+    max_workspace_files: int = Field(default=100_000, ge=1, le=1_000_000)
     max_memory_mib: int = Field(default=8, ge=1, le=256)
     # A rewind marks its turns in one transaction, which takes 100 actions.
     max_snapshots: int = Field(default=50, ge=1, le=80)
     max_throttled_seconds: float = Field(default=900, ge=0)
-    max_tenant_turns: int | None = Field(default=None, ge=1, le=1000)
+    max_tenant_turns: int = Field(default=10, ge=0, le=1000)
     tenant_budget_usd: float | None = Field(default=None, ge=0)
 
     @property
@@ -89,7 +92,7 @@ class Access(FromEnvironment):
     jwt_tenant_claim: str = "sub"
     jwt_operator_claim: str | None = Field(default=None, pattern=r"^\S+:.+$")
     jwt_staff_claim: str | None = Field(default=None, pattern=r"^\S+:.+$")
-    session_access: Literal["tenant", "user"] = "tenant"
+    session_access: Literal["tenant", "user"] = "user"
     cors_origins: str | None = None
 
     @model_validator(mode="after")
@@ -139,13 +142,13 @@ class Models(BaseModel):
 class Agents(FromEnvironment):
     """The definition's names, separated by commas, for the functions that never import it."""
 
-    agents: str = "default"
+    agents: str = DEFAULT_AGENT
     agent_versions: str | None = None
     """A JSON object. It is None when the synth did not load the definition."""
 
     @property
     def names(self) -> list[str]:
-        """The first is the default."""
+        """A new session gets the first, unless it names another."""
         return split(self.agents)
 
     def versions_of(self, agent: str) -> list[str] | None:

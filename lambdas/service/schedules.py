@@ -98,7 +98,7 @@ class ScheduleView(Model):
     at: str | None
     timezone: str
     prompt: Prompt
-    agent: str | None
+    agent: str
     user: str | None
     metadata: dict[str, Any]
     session_id: str | None
@@ -186,7 +186,7 @@ def _owner(caller: Caller, body: NewSchedule) -> dict[str, Any]:
     """A schedule is its user's, or its session's user's, and is erased with that user."""
     if body.session_id is None:
         profile = sessions.profile_for(caller, body.agent, body.user, body.metadata)
-        return {"agent": body.agent or profile.agent, "user": profile.user}
+        return {"agent": profile.agent, "user": profile.user}
     if given := [name for name in _PROFILE if getattr(body, name) is not None]:
         detail = f"{given[0]}: Leave it out with session_id, since the session has its own."
         raise ProblemError(422, "invalid_request", detail)

@@ -30,7 +30,7 @@ def create(caller: Caller, session_id: str, body: NewSession) -> Created:
         caller.require(Permission.OPERATOR)
         profile = profile.but(version=_known_version(profile.agent, body.version))
     origin = digest("create", prompt, *([given] if given else []))
-    ledger = layout.new_ledger(random_id(), origin, profile.agent, profile.user)
+    ledger = layout.new_ledger(random_id(), profile, origin)
     empty = queue = TurnQueue(ledger, {}, time.time())
     also = profile_writes(profile, given.get("tools"))
     if prompt:
@@ -67,9 +67,7 @@ def profile_for(
     if agent is not None and agent not in names:
         detail = f"There is no agent {agent[:64]!r}. This deployment has: {', '.join(names)}."
         raise ProblemError(422, "unknown_agent", detail)
-    # The name of a release 1 definition's one agent is not kept, so that it may gain a real one.
-    chosen = agent or (None if names[0] == "default" else names[0])
-    return Profile(agent=chosen, user=caller.named(user), metadata=metadata or {})
+    return Profile(agent=agent or names[0], user=caller.named(user), metadata=metadata or {})
 
 
 def profile_writes(profile: Profile, tools: list[dict[str, Any]] | None) -> list[Change]:
@@ -114,7 +112,7 @@ def view(caller: Caller, info: SessionInfo, profile: Profile) -> SessionView:
         first_prompt=short("first_prompt"),
         updated_at=timestamp(max(info.mtime, info.active_at) / 1000),
         expires_at=timestamp(info.expires_at / 1000) if info.expires_at else None,
-        agent=profile.agent or Agents.read().names[0],
+        agent=profile.agent,
         version=profile.version,
         user=profile.user,
         metadata=profile.metadata,
@@ -124,9 +122,8 @@ def view(caller: Caller, info: SessionInfo, profile: Profile) -> SessionView:
     )
 
 
-def _known_version(agent: str | None, version: str) -> str:
-    agents = Agents.read()
-    known = agents.versions_of(agent or agents.names[0])
+def _known_version(agent: str, version: str) -> str:
+    known = Agents.read().versions_of(agent)
     if known is not None and version not in known:
         detail = f"version: The agent has no such version. It has: {', '.join(known) or 'none'}."
         raise ProblemError(422, "unknown_version", detail)

@@ -23,12 +23,12 @@ _RETRY_SECONDS = 10
 
 
 class FairShare:
-    """Without `max_tenant_turns` every session has a place, and no method makes a request."""
+    """With `max_tenant_turns` at 0 every session has a place, and no method makes a request."""
 
     def __init__(self, tenant: str) -> None:
         self._tenant = tenant
         self._partition = PARTITION_PREFIX + encode(tenant)
-        self._limit = Limits.read().max_tenant_turns or 0
+        self._limit = Limits.read().max_tenant_turns
         self._table = store_for(tenant).backend
 
     def take(self, ticket: Ticket) -> bool:

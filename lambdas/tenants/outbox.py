@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field
 
 from lambdas.runtime import dynamodb
+from lambdas.runtime.settings import DEFAULT_AGENT
 from lambdas.runtime.stores import store_for
 from lambdas.turns.layout import TURN_ID, Move
 from lambdas.turns.models import Ledger, Model, timestamp
@@ -90,7 +91,7 @@ def actions(
     return [_put(tenant, at, notice=text)]
 
 
-def parse(item: dict[str, Any], first_agent: str) -> list[Notification] | FollowUpRequest:
+def parse(item: dict[str, Any]) -> list[Notification] | FollowUpRequest:
     """Raises ValueError if it can never be sent."""
     if "follow_up" in item:
         return _parsed(FollowUpRequest, item, "follow_up")
@@ -108,7 +109,7 @@ def parse(item: dict[str, Any], first_agent: str) -> list[Notification] | Follow
                 "tenant": notice.tenant,
                 "session_id": notice.session_id,
                 "turn_id": turn_id,
-                "agent": notice.agent or first_agent,
+                "agent": notice.agent or DEFAULT_AGENT,
                 "user": notice.user,
             },
         )

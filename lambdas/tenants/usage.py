@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from lambdas.runtime import dynamodb
 from lambdas.runtime.dynamodb import Action
-from lambdas.runtime.settings import Agents
+from lambdas.runtime.settings import DEFAULT_AGENT
 from lambdas.runtime.stores import store_for
 from lambdas.tenants import daily_totals
 from lambdas.tenants.daily_totals import dollars, today
@@ -55,7 +55,9 @@ class Key(NamedTuple):
     @classmethod
     def of(cls, tenant: str, row: dict[str, Any]) -> Self:
         agent, user = json.loads(row["spender"])
-        return cls(row["sk"].split("/")[1], agent, user, row.get("version"), tenant)
+        return cls(
+            row["sk"].split("/")[1], agent or DEFAULT_AGENT, user, row.get("version"), tenant
+        )
 
     def only(self, by: GroupBy) -> Self:
         """Two agents may have versions of the same name."""
@@ -153,7 +155,7 @@ def report(
     if len(tenants) > MAX_TENANTS:
         detail = f"More than {MAX_TENANTS:,} tenants were active then. Ask for one at a time."
         raise RefusedError("invalid_request", detail)
-    read, first_agent = count(1), Agents.read().names[0]
+    read = count(1)
 
     def rows_of(tenant: str) -> list[tuple[Key, Amount]]:
         backend, partition = (
@@ -167,8 +169,7 @@ def report(
                     f"Those days have more than {MAX_ROWS:,} rows of usage. Ask for fewer days."
                 )
                 raise RefusedError("invalid_request", detail)
-            key = Key.of(tenant, row)
-            found.append((key._replace(agent=key.agent or first_agent), Amount.parse(row)))
+            found.append((Key.of(tenant, row), Amount.parse(row)))
         return found
 
     sums: defaultdict[Key, Amount] = defaultdict(Amount)
@@ -213,9 +214,10 @@ def _anonymise_row(store: DynamoDBSessionStore, sort_key: str) -> None:
 
 def _addition(key: Key, shard: int, amount: Amount) -> Action:
     """Sessions with no user may be all of a tenant's, so they share several rows."""
-    parts = [str(key.day), encode(key.agent) if key.agent else ""]
+    agent = None if key.agent == DEFAULT_AGENT else key.agent
+    parts = [str(key.day), encode(agent) if agent else ""]
     parts.append(f"#{shard}" if key.user is None else encode(key.user))
-    labels = {"spender": json.dumps([key.agent, key.user])}
+    labels = {"spender": json.dumps([agent, key.user])}
     if key.version is not None:
         parts.append(encode(key.version))
         labels["version"] = key.version

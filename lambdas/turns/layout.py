@@ -1,10 +1,10 @@
 """Which records hold a session's turns, and what a change to it writes. No I/O."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from lambdas.turns import log
-from lambdas.turns.models import Ledger, Prompt, Turn, timestamp
+from lambdas.turns.models import Ledger, Profile, Prompt, Turn, timestamp
 from lambdas.turns.queue import TurnQueue
 from lambdas.turns.states import Status
 from store_adapter import Change, Delete, Join, Leave, Put, encode
@@ -25,11 +25,15 @@ class Move(NamedTuple):
     after: Turn
 
 
-def new_ledger(
-    workspace_id: str, origin: str | None = None, agent: str | None = None, user: str | None = None
-) -> Ledger:
-    owner: dict[str, Any] = {"origin": origin, "agent": agent, "user": user}
-    return Ledger(workspace_id=workspace_id, created_at=timestamp(), tail=[], **owner)
+def new_ledger(workspace_id: str, profile: Profile, origin: str | None = None) -> Ledger:
+    return Ledger(
+        workspace_id=workspace_id,
+        created_at=timestamp(),
+        origin=origin,
+        agent=profile.agent,
+        user=profile.user,
+        tail=[],
+    )
 
 
 def turn_name(turn_id: str) -> str:

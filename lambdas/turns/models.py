@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from lambdas.runtime.settings import DEFAULT_AGENT
 from lambdas.turns.states import NEXT, Status
 
 QUESTION_TOOL = "AskUserQuestion"
@@ -257,7 +258,7 @@ class Ledger(Stored):
     created_at: str
     origin: str | None = None
     """A digest of the request that created the session."""
-    agent: str | None = None
+    agent: str = DEFAULT_AGENT
     user: str | None = None
     """Copies of the profile's, which never change, for what is counted with each turn."""
     turns: int = 0
@@ -282,9 +283,9 @@ class Ledger(Stored):
 
 
 class Profile(Stored):
-    """Whom a session is for. One with no `agent` runs the definition's first."""
+    """Whom a session is for."""
 
-    agent: str | None = None
+    agent: str = DEFAULT_AGENT
     user: str | None = None
     metadata: dict[str, Any] = {}
     shared_with: list[str] = []

@@ -75,7 +75,7 @@ class TurnReader:
             return Ledger(**record.value)
         # Unless it is gone, the session was written with the plain store and has had no turn yet.
         self.records.verify()
-        return new_ledger(self.records.generation)
+        return new_ledger(self.records.generation, Profile())
 
     def _turn_of(self, record: Record) -> Turn:
         turn = Turn(**record.value)

@@ -1,7 +1,6 @@
 """The session's agent: loading its definition, and what the definition asks of each call."""
 
 import inspect
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -40,13 +39,6 @@ def definition() -> Definition:
         return load_definition(Host.read().agent_module)
     except Exception as error:
         raise agent_failed("The definition did not load", error) from error
-
-
-def default_agent() -> str:
-    """With a definition that does not load, the name does not matter."""
-    with suppress(TurnError):
-        return next(iter(definition().agents))
-    return "default"
 
 
 def entry_for(name: str, version: str | None) -> Agent | Factory:

@@ -1,6 +1,7 @@
 """Entry point. The dispatcher invokes it with a `Job`."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from lambdas.runtime import startup
@@ -18,8 +19,9 @@ with startup.init_phase():
     from lambdas.runtime.telemetry import count, logger, metrics
     from lambdas.turns.wakeups import Job
     from lambdas.worker import event_loop
-    from lambdas.worker.agent import default_agent
+    from lambdas.worker.agent import definition
     from lambdas.worker.invocation import warm, work
+    from lambdas.worker.outcome import TurnError
     from store_adapter import (
         LeaseLostError,
         SessionBusyError,
@@ -27,7 +29,8 @@ with startup.init_phase():
         UnsavedTranscriptError,
     )
 
-    default_agent()  # imports the definition
+    with suppress(TurnError):  # each turn then fails with the cause
+        definition()
     preload("dynamodb", "s3")
 
 

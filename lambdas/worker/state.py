@@ -19,7 +19,7 @@ from lambdas.turns import changes
 from lambdas.turns.models import ClientTool, Ledger, Profile, Turn
 from lambdas.turns.repository import TurnRepository
 from lambdas.turns.wakeups import Job
-from lambdas.worker.agent import HostedAgent, default_agent
+from lambdas.worker.agent import HostedAgent
 from lambdas.worker.cli.client import CliClient
 from lambdas.worker.files.checkpoints import Checkpoints
 from lambdas.worker.files.memory import Memory
@@ -67,7 +67,7 @@ class InvocationState:
         self.context: Context = Context(
             tenant=job.tenant,
             user=self.profile.user,
-            agent=self.profile.agent or default_agent(),
+            agent=self.profile.agent,
             metadata=deepcopy(self.profile.metadata),
             session_id=job.session_id,
             turn_id=job.turn_id,

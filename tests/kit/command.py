@@ -52,5 +52,8 @@ def served(*arguments, **options):
             yield next(m[1] for line in process.stdout if (m := re.search(r"on (http\S+)", line)))
         finally:
             process.terminate()
-            process.communicate()
+            try:
+                process.communicate(timeout=60)
+            finally:
+                process.kill()
     assert process.returncode == 0

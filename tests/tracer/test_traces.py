@@ -15,7 +15,7 @@ from lambdas.tracer.spans import MAX_TEXT_CHARACTERS, TurnRecords, spans_of
 from lambdas.turns.models import Failure, timestamp
 from lambdas.turns.transcript import marks
 from tests.files.kit import turn_record
-from tests.kit.director import REPLY_USD, bash, call, delegate
+from tests.kit.director import REPLY_USD, bash, call, delegate, results
 from tests.kit.rig import PATIENCE, eventually, rigged
 
 CONVENTIONS = {value for value in vars(gen_ai_attributes).values() if isinstance(value, str)}
@@ -77,8 +77,10 @@ def test_a_turn_that_crashed_waited_and_handed_over_is_one_whole_trace(collector
                 crashed.append(rig.process("worker", session).kill())
             return call("mcp__kit__deploy", log="/dev/null")
 
-        def late(_request):
-            rig.near_deadline(session, 100)
+        def late(request):
+            # The killed worker's CLI may ask too, and must not move the next worker's clock.
+            if results(request)[-1].startswith("deployed"):
+                rig.near_deadline(session, 100)
             return bash("echo private")
 
         crashed, helper = [], delegate(rig.plan(bash("false"), "private"))

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -79,8 +80,8 @@ def serve(
         say(f"Logs: {stack.log}", "dim")
         say("Try: baton chat" + ("" if port == LOCAL_PORT else f" --url {stack.url}"))
         with suppress(KeyboardInterrupt):
-            while True:
-                signal.pause()
+            while True:  # a signal that the kernel gives to another thread wakes no wait here
+                time.sleep(0.2)
 
 
 def demo(model_url: ModelUrl = None, real_model: RealModel = False) -> None:

@@ -10,7 +10,6 @@ from lambdas.api.files import BINARY, IfNoneMatch, UploadId
 from lambdas.api.replies import Reply, page, reply
 from lambdas.files.models import WorkspaceFullError
 from lambdas.files.store import Files
-from lambdas.runtime.settings import Agents
 from lambdas.runtime.stores import store_for
 from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
@@ -67,7 +66,7 @@ def _memories() -> Memories:
 
 def _owner(agent: str | None, user: str | None) -> tuple[str, str | None]:
     caller = current_caller()
-    name = profile_for(caller, agent, None, None).agent or Agents.read().names[0]
+    name = profile_for(caller, agent, None, None).agent
     if not caller.operator and (user := caller.named(user)) is None:
         caller.require(Permission.OPERATOR)  # a token with no subject has no memory of its own
     return name, user

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from aws_lambda_powertools.utilities.auth.exceptions import AuthError
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 
-from lambdas.runtime.settings import Access, Agents, split
+from lambdas.runtime.settings import Access, split
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Role, SessionRules
 from lambdas.service.problems import ProblemError
@@ -34,7 +34,8 @@ def caller_of(event: APIGatewayProxyEvent, correlation_id: str) -> Caller:
         detail = f"The token has no usable {access.jwt_tenant_claim!r} claim."
         raise ProblemError(401, "invalid_claims", detail)
     tenant = tenant or "default"
-    user, rules = _name(claims.get("sub")), _rules(access)
+    user = _name(claims.get("sub"))
+    rules = SessionRules.PRIVATE if access.session_access == "user" else SessionRules.TENANT
     if acting_as := _header(event, "user", role):
         role, user, rules = Role.USER, acting_as, SessionRules.PRIVATE
     # W3C Trace Context says to ignore a malformed header.
@@ -54,13 +55,6 @@ def _role(access: Access, claims: set[str]) -> Role:
     if access.auth == "iam" or access.jwt_staff_claim in claims:
         return Role.STAFF
     return Role.OPERATOR if access.jwt_operator_claim in claims else Role.USER
-
-
-def _rules(access: Access) -> SessionRules:
-    if access.session_access == "user":
-        return SessionRules.PRIVATE
-    plain = Agents.read().names == ["default"] and not access.jwt_operator_claim
-    return SessionRules.OPEN if plain else SessionRules.TENANT
 
 
 def _header(event: APIGatewayProxyEvent, subject: str, role: Role) -> str | None:

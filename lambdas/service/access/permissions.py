@@ -40,7 +40,6 @@ ON_A_SESSION = frozenset({Permission.READ, Permission.MANAGE, Permission.DIRECT}
 class SessionRules(Enum):
     """What a user may do with the sessions of other users in the tenant."""
 
-    OPEN = ON_A_SESSION
     TENANT = frozenset({Permission.READ, Permission.MANAGE})
     PRIVATE = frozenset[Permission]()
 

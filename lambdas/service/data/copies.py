@@ -18,7 +18,7 @@ from lambdas.service.access.caller import digest
 from lambdas.service.history import past
 from lambdas.turns import log
 from lambdas.turns.layout import LEDGER, PROFILE, TOOLS, new_ledger, turn_name
-from lambdas.turns.models import Event, Ledger, Model, Turn
+from lambdas.turns.models import Event, Ledger, Model, Profile, Turn
 from lambdas.turns.reader import TurnReader
 from lambdas.turns.transcript.entries import Entry
 from store_adapter import (
@@ -130,9 +130,8 @@ def read_before(session: SessionHandle, turn: Turn) -> tuple[SessionCopy, dict[s
         TurnReader(session.records).ledger(),
         session.info(),
     )
-    own = new_ledger(ledger.workspace_id, None, ledger.agent, ledger.user).but(
-        created_at=ledger.created_at
-    )
+    owner = Profile(agent=ledger.agent, user=ledger.user)
+    own = new_ledger(ledger.workspace_id, owner).but(created_at=ledger.created_at)
     kept = session.records.get_many([PROFILE, TOOLS])
     records = {name: CopiedRecord(value=it.value, format=it.format) for name, it in kept.items()}
     trees = {root_name(area): tree for area, tree in moment.files.items() if tree.entries}

@@ -34,7 +34,7 @@ def fork(caller: Caller, parent: SessionHandle, session_id: str, body: NewFork) 
     profile = caller.fork_profile(profile)
     rewinding.require_idle(ledger)
     moment = _moment(repository, parent, body)
-    own = new_ledger(ledger.workspace_id, origin, profile.agent, profile.user)
+    own = new_ledger(ledger.workspace_id, profile, origin)
     with caller.sessions.draft(session_id) as child:
         live = Put(LEDGER, own.stored(), format=2)
         described = profile_writes(profile, [tool.stored() for tool in tools])

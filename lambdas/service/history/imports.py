@@ -27,7 +27,7 @@ def import_session(caller: Caller, source: Import) -> tuple[Imported, bool]:
         caller.require(Permission.DIRECT, existing)
         added = _append_new(caller, existing, transcripts)
         return Imported(session_id=session_id, added=added), False
-    ledger = new_ledger(random_id(), None, profile.agent, profile.user)
+    ledger = new_ledger(random_id(), profile)
     with caller.sessions.draft(session_id) as session:
         live = Put(LEDGER, ledger.stored(), format=2)
         session.records.commit(live, *profile_writes(profile, None))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, TypeAdapter
 
-from lambdas.runtime.settings import Agents
+from lambdas.runtime.settings import DEFAULT_AGENT
 from lambdas.runtime.stores import store_for
 from lambdas.service.listing import MAX_LISTED, Listing
 from lambdas.service.problems import ProblemError
@@ -121,7 +121,7 @@ def _matches(
     sessions: BlockingStore, query: Query, info: SessionInfo, at: _Cursor
 ) -> list[_FoundTurn]:
     ledger = info.record.value if info.record else {}
-    agent = ledger.get("agent") or Agents.read().names[0]
+    agent = ledger.get("agent", DEFAULT_AGENT)
     if query.agent not in (None, agent) or (session := sessions.find(info.session_id)) is None:
         return []
     owner = {"tenant": at.tenant, "session_id": info.session_id, "agent": agent}

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from lambdas.runtime.settings import Agents
 from lambdas.service import sessions, turns
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.access.permissions import Permission
@@ -138,7 +137,7 @@ class Thread:
         # A backend forwards a browser's threadId, which must not reach another user's session.
         if self._caller.operator and ledger.user != self._owner.user:
             return None
-        if (agent := ledger.agent or Agents.read().names[0]) != self._owner.agent:
+        if (agent := ledger.agent) != self._owner.agent:
             raise invalid(f"threadId: That session's agent is {agent!r}. Use that agent's URL.")
         return session
 

@@ -17,7 +17,7 @@ from typing import Any
 from pydantic import Field
 
 from lambdas.runtime import dynamodb
-from lambdas.runtime.settings import PROJECT, SchedulerTarget
+from lambdas.runtime.settings import DEFAULT_AGENT, PROJECT, SchedulerTarget
 from lambdas.runtime.stores import client, store_for
 from lambdas.tenants.schedules import timing
 from lambdas.turns.models import Failure, Model, Prompt, Stored
@@ -55,7 +55,7 @@ class Schedule(Stored):
     at: str | None = None
     timezone: str = "UTC"
     prompt: Prompt
-    agent: str | None = None
+    agent: str = DEFAULT_AGENT
     user: str | None = None
     metadata: dict[str, Any] = Field(default_factory=dict)
     session_id: str | None = None
