@@ -86,7 +86,7 @@ class BlockingStore:
     def ids(self, group: str | None = None, after: str = "") -> Iterator[str]:
         """Ids as they are in keys, in order, so that no write hides one. Some may have expired."""
         backend, project = self._transcripts.backend, (self._namespace, self._project)
-        found = listing.everyone(backend, *project, group, after=after)
+        found = listing.everyone(backend, *project, group, self._place, after)
         return (session for session, _ in groupby(address.session for address, _ in found))
 
     def erase(self, group: str | None = None) -> Iterator[int]:

@@ -127,6 +127,14 @@ class SessionHandle:
         with moving.rewriting(self._backend, self._fence, self.session_id) as fence:
             yield type(self)(self._transcripts, self.session_id, fence)
 
+    def pin(self, pinned: bool = True) -> None:
+        """A pinned session does not expire. Once it is unpinned, its TTL starts afresh."""
+        if pinned != ("pinned" in self._head().item):
+            never = heads.NEVER if pinned else None
+            changes = {"pinned": never, "expires_at": never or heads.expiry(self._backend)}
+            if self._backend.write(self._fence.touch(self._backend, changes)) is None:
+                self._head()
+
     def delete(self, keep_for: timedelta | None = None) -> None:
         """The session is gone at once. The janitor removes its data now, or after `keep_for`."""
         if keep_for:

@@ -31,10 +31,11 @@ def back_up(
     """Copy the client's tenant, or what one of the options names. A later run updates the copy."""
     if all_tenants + (user is not None) + (session_id is not None) > 1:
         raise BatonError("Choose all tenants, a user or a session, not several of them.")
-    own = next(Backups(client).items(user))["id"]
+    tenant = next(Backups(client).items(user))
+    own, stack = tenant["id"], tenant["data"]["stack"]
     scope = {"tenant": None if all_tenants else own, "user": user, "session": session_id}
-    index = {"format": plain.FORMAT, "scope": scope, "complete": False}
-    _begin(directory, index)
+    index = {"format": plain.FORMAT, "scope": scope, "stack": stack, "complete": False}
+    _begin(client, directory, index)
     found = (it["namespace"] for it in Backups(client).tenants()) if all_tenants else [own]
     report = Report()
     for namespace in sorted(set(found)):
@@ -63,14 +64,35 @@ def fetch_contents(api: Backups, backup: Json, wanted: set[str]) -> Iterator[tup
             yield from ((it, body[at : at + sizes[it]]) for it, at in held.items())
 
 
-def _begin(directory: Path, index: Json) -> None:
+def _begin(client: Client, directory: Path, index: Json) -> None:
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
     if (directory / INDEX).exists():
-        if plain.read_index(directory / INDEX).get("scope") != index["scope"]:
+        earlier = plain.read_index(directory / INDEX)
+        if earlier.get("scope") != index["scope"]:
             raise BatonError(f"{directory} is a backup of something else. Give another directory.")
+        if not _is_same_stack(client, directory, earlier, index):
+            raise BatonError(
+                f"{directory} is a backup of another stack than {client.url}, and was left as it"
+                " is. Check --stage or --url, or give another directory."
+            )
     elif any(not it.name.startswith(".") for it in directory.iterdir()):
         raise BatonError(f"{directory} holds other files. Give a new directory, or a backup's.")
     plain.write_json(directory / INDEX, index)
+
+
+def _is_same_stack(client: Client, directory: Path, earlier: Json, index: Json) -> bool:
+    """A backup by release 3 names no stack, so the stack must have something that it holds."""
+    if "stack" in earlier:
+        return bool(earlier["stack"] == index["stack"])
+    held = False
+    for path in directory.glob(f"tenants/*/{TENANT_INDEX}"):
+        tenant = plain.read_index(path)
+        own = {(kind, it) for kind in KINDS for it in tenant.get(kind, [])}
+        api = Backups(client, None if index["scope"]["tenant"] else tenant["namespace"])
+        if own and any((it["kind"], it["id"]) in own for it in api.items(index["scope"]["user"])):
+            return True
+        held = held or bool(own or tenant.get("checksums", {}).keys() - {"tenant"})
+    return not held
 
 
 @dataclass

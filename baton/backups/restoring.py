@@ -116,8 +116,8 @@ class _TenantRestore:
             self.report.unchanged += not restored["created"]
             if restored["created"] and restored["unfinished_turns"]:
                 self.report.notes.append(
-                    f"Session {backup['session_id']} has an unfinished turn. It goes on at the"
-                    " session's next turn, approval or cancel."
+                    f"Session {backup['session_id']} had an unfinished turn, which is restored as"
+                    " cancelled."
                 )
         self.progress(self.report)
 

@@ -57,7 +57,9 @@ class SessionStorage(Construct):
         # No rule may expire a current object: it would count from the object's creation, and delete
         # the start of a live session. Versions outlive a delete, as the table's backups do.
         deleted_objects = s3.LifecycleRule(
-            noncurrent_version_expiration=Duration.days(version_days),
+            noncurrent_version_expiration=Duration.days(
+                version_days or 1
+            ),  # also once they are off
             expired_object_delete_marker=True,
         )
         self.bucket = s3.Bucket(
@@ -66,7 +68,7 @@ class SessionStorage(Construct):
             block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
             enforce_ssl=True,
             versioned=True if version_days else None,
-            lifecycle_rules=[deleted_objects] if version_days else None,
+            lifecycle_rules=[deleted_objects],
             encryption=s3.BucketEncryption.KMS
             if encryption_key
             else s3.BucketEncryption.S3_MANAGED,

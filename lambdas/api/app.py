@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from http import HTTPStatus
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -19,6 +19,7 @@ from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
 from lambdas.service.http import CORS
 from lambdas.service.schemas import MAX_NAME_CHARACTERS, Problem
+from store_adapter import CorruptSessionError, SessionHandle, SessionNotFoundError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -93,14 +94,14 @@ def route(
             operation_id=function.__name__,
             responses=responses,
             status_code=next(iter(replies)),
-        )(_checked(function, permission, or_deleted))
+        )(_checked(function, path, permission, or_deleted))
         return function
 
     return declare
 
 
 def _checked(
-    function: Callable[..., Any], permission: Permission, or_deleted: bool
+    function: Callable[..., Any], path: str, permission: Permission, or_deleted: bool
 ) -> Callable[..., Any]:
     """The function as the resolver sees it: with `session_id` for `session`, and no `body`."""
     signature, name = inspect.signature(function), function.__name__
@@ -109,17 +110,29 @@ def _checked(
         BODIES[name] = parameters["body"].annotation
     adapter = functools.cache(lambda: TypeAdapter(BODIES[name]))
 
+    query = _query_names(path, parameters.values())
+
     @functools.wraps(function)
     def checked(**arguments: Any) -> Any:
-        caller = current_caller()
+        caller, event = current_caller(), app.current_event
         session_id = arguments.pop("session_id", None) if "session" in parameters else None
-        if session := caller.authorize(permission, session_id, or_deleted=or_deleted):
+        turn_id = arguments.get("turn_id")
+        authorize = functools.partial(
+            caller.authorize, permission, session_id, turn_id, or_deleted=or_deleted
+        )
+        if session := authorize():
             arguments["session"] = session
+        admission.require_known_query(event.path, event.query_string_parameters, query)
         if "body" in parameters:  # by admission's rules, which are stricter than the resolver's
-            content_type = app.current_event.headers.get("content-type", "")
-            parsed = admission.json_of(app.context["body"], content_type)
+            parsed = admission.json_of(app.context["body"], event.headers.get("content-type", ""))
             arguments["body"] = adapter().validate_python(parsed)
-        response = function(**arguments)
+        try:
+            response = function(**arguments)
+        except Exception as error:
+            if not (session and _was_rewritten(session, error)):
+                raise
+            session = arguments["session"] = authorize()
+            response = function(**arguments)
         if "wait" in parameters:  # a share may have been taken back during the long poll
             caller.require(permission, session)
         return response
@@ -131,6 +144,25 @@ def _checked(
     ]
     checked.__dict__["__signature__"] = signature.replace(parameters=shown)
     return checked
+
+
+def _query_names(path: str, parameters: Iterable[inspect.Parameter]) -> set[str]:
+    names = set()
+    for each in parameters:
+        place = next(iter(getattr(each.annotation, "__metadata__", ())), None)
+        in_path = each.name in ("session", "body") or f"<{each.name}>" in path
+        if not (in_path or isinstance(place, Header)):
+            names.add(getattr(place, "alias", None) or each.name)
+    return names
+
+
+def _was_rewritten(session: SessionHandle, error: Exception) -> bool:
+    """A redaction replaces a session with a copy, and a request that had the old one fails."""
+    missing = isinstance(error, problems.ProblemError) and error.status == HTTPStatus.NOT_FOUND
+    if not (missing or isinstance(error, SessionNotFoundError | CorruptSessionError)):
+        return False
+    current = current_caller().sessions.find(session.session_id)
+    return current is not None and current.records.generation != session.records.generation
 
 
 def _described(status: int, body: Any, media_type: str = "application/json") -> OpenAPIResponse:

@@ -56,7 +56,10 @@ _PROBLEMS: dict[type[Exception], tuple[int, str]] = {
 def listing(files: Files, limit: int, cursor: str | None) -> Reply:
     found = files.scan(after=cursor and _decoded(cursor), page_size=limit + 1)
     regular = (each.file for each in found if each.file.kind == "file")
-    return reply(page(((_encoded(file.path), _view(file)) for file in regular), limit))
+    listed = page(((_encoded(file.path), _view(file)) for file in regular), limit)
+    if not listed.items:  # a session that has just been purged looks empty too
+        files.records.verify()
+    return reply(listed)
 
 
 def changes(found: list[FileDiff], limit: int, cursor: str | None) -> Reply:

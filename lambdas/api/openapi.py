@@ -89,7 +89,6 @@ def _agui(responses: dict[str, Any]) -> dict[str, Any]:
         "parameters": [
             {"name": "agent", "in": "path", "required": True, "schema": text},
             {"name": "user", "in": "query", "schema": text},
-            {"name": "history", "in": "query", "schema": {"enum": ["partial", "whole"]}},
         ],
         "requestBody": {"required": True, "content": {"application/json": {"schema": run}}},
         "responses": responses | {"200": responses["200"] | {"headers": {"X-Session-Id": session}}},

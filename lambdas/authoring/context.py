@@ -26,6 +26,14 @@ class SecretNotFoundError(LookupError):
     """Neither the tenant nor the deployment has a secret of that name."""
 
 
+def required(name: str, secret: str | None) -> str:
+    if secret is None:
+        raise SecretNotFoundError(
+            f"Neither this tenant nor the deployment has a secret named {name!r}."
+        )
+    return secret
+
+
 @dataclass(frozen=True, kw_only=True)
 class Context:
     """Describes one turn. It comes from the API's caller, and the model cannot change it."""
@@ -57,12 +65,7 @@ class Context:
 
     def secret(self, name: str) -> str:
         """The tenant's secret of that name, or else the deployment's. May make a request."""
-        value = self.read_secret(name)
-        if value is None:
-            raise SecretNotFoundError(
-                f"Neither this tenant nor the deployment has a secret named {name!r}."
-            )
-        return value
+        return required(name, self.read_secret(name))
 
     async def token(self, connection: str) -> str:
         """The user's access token for one of `CONNECTIONS`, refreshed if it would soon expire.

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -37,7 +37,18 @@ def as_the_cli_spells(rules: Iterable[str]) -> list[str]:
 
 def settings_of(options: ClaudeAgentOptions) -> dict[str, Any]:
     """The agent's own settings for the CLI, which are JSON or the path of a file."""
-    text = str(options.settings or options.extra_args.get("settings") or "{}").strip()
+    return _json_or_file(options.settings or options.extra_args.get("settings"))
+
+
+def servers_of(options: ClaudeAgentOptions) -> dict[str, Any]:
+    """The agent's MCP servers, which may be given in the same two ways."""
+    if isinstance(options.mcp_servers, Mapping):
+        return dict(options.mcp_servers)
+    return dict(_json_or_file(options.mcp_servers).get("mcpServers", {}))
+
+
+def _json_or_file(given: object) -> dict[str, Any]:
+    text = str(given or "{}").strip()
     if not text.startswith("{"):
         text = Path(text).read_text(encoding="utf-8-sig")
     return dict(json.loads(text))

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lambdas.authoring.commands import starting_in
 from lambdas.authoring.permissions import FILE_TOOLS, Permissions, needs_grant, tool_of
 
 _HOOKS_FILE = "hooks/hooks.json"
@@ -48,8 +49,8 @@ def excesses(plugin: Path, permissions: Permissions) -> Iterator[Excess]:
         yield Excess(message, needs_copy=True)
     if has_hooks(plugin):
         yield Excess(
-            f"The plugin {plugin} has hooks. Their commands run without approval, but they cannot"
-            " allow a call that the agent does not."
+            f"The plugin {plugin} has hooks. Their commands run without approval, so they start"
+            " outside the workspace, and cannot allow a call that the agent does not."
         )
 
 
@@ -69,11 +70,16 @@ def may_grant(plugin: Path, permissions: Permissions) -> bool:
     return has_deciding_hooks(plugin) or any(it.needs_copy for it in excesses(plugin, permissions))
 
 
-def confined(plugin: Path, permissions: Permissions, directory: Path) -> Path:
-    """The plugin itself, or if it asks for too much, a copy of it in `directory` that does not."""
-    if not any(each.needs_copy for each in excesses(plugin, permissions)):
+def confined(plugin: Path, permissions: Permissions, directory: Path, home: Path) -> Path:
+    """The plugin itself, or if it asks for too much, a copy of it in `directory` that does not.
+
+    The copy's hooks start in `home`.
+    """
+    free = permissions.shell_is_free
+    hooks = _hook_files(plugin) if has_hooks(plugin) and not free else set()
+    if not (hooks or any(each.needs_copy for each in excesses(plugin, permissions))):
         return plugin
-    skills, free = set(_skills(plugin)), permissions.shell_is_free
+    skills = set(_skills(plugin))
 
     def copy(source: str, target: str) -> None:
         path = Path(source)
@@ -87,7 +93,11 @@ def confined(plugin: Path, permissions: Permissions, directory: Path) -> Path:
             }
             for command in _inline_commands(kept):
                 command.pop("allowedTools", None)
+            if "hooks" in kept and not free:
+                kept["hooks"] = starting_in(home, kept["hooks"])
             Path(target).write_text(json.dumps(kept))
+        elif path in hooks:
+            Path(target).write_text(json.dumps(starting_in(home, json.loads(path.read_bytes()))))
         elif path.name != ".lsp.json" or free:
             shutil.copy(source, target)
 
@@ -117,6 +127,12 @@ def _skills(plugin: Path) -> list[Path]:
     """A manifest can make a skill of any Markdown file."""
     folders = os.walk(plugin, followlinks=True)
     return sorted(Path(at, it) for at, _, files in folders for it in files if it.endswith(".md"))
+
+
+def _hook_files(plugin: Path) -> set[Path]:
+    named = _manifest(plugin).get("hooks")
+    listed = named if isinstance(named, list) else [named]
+    return {plugin / it for it in (_HOOKS_FILE, *listed) if isinstance(it, str)}
 
 
 def _inline_commands(manifest: dict[str, Any]) -> list[dict[str, Any]]:

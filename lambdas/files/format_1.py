@@ -42,7 +42,8 @@ class Format1Files:
 
     def tree(self) -> Tree:
         found = {stored.file.path: stored for stored in self.scan()}
-        placed = merging.without_clashes({path: it.file for path, it in found.items()})
+        files = {path: it.file for path, it in found.items()}
+        placed = files | merging.moved_aside(files)
         return Tree(
             recent={it.path: StoredFile(it, found[path].source) for path, it in placed.items()}
         )

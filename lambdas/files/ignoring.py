@@ -1,8 +1,10 @@
 """Which paths a list of `.gitignore` patterns leaves out. No I/O."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
+
+from lambdas.files.models import parents
 
 Ignored = Callable[[str], bool]
 """Takes a path, with a final slash if it is a directory's. It does not look at the parents."""
@@ -36,3 +38,21 @@ def _rule(line: str) -> tuple[re.Pattern[str], bool] | None:
     if not patterns or patterns[0].regex is None:
         return None
     return re.compile(rf"{patterns[0].regex.pattern}\Z", re.DOTALL), bool(patterns[0].include)
+
+
+def sparing(ignored: Ignored, stored: Collection[str]) -> Ignored:
+    """As in git, a stored file is not ignored. What is beside it in an ignored directory is."""
+    folders = parents(stored)
+
+    @cache
+    def is_within_ignored(folder: str) -> bool:
+        return any(ignored(f"{it}/") for it in parents([f"{folder}/-"]))
+
+    def ignored_unless_stored(path: str) -> bool:
+        name = path.removesuffix("/")
+        if name in stored or name in folders:
+            return False
+        folder = name.rpartition("/")[0]
+        return ignored(path) or (folder in folders and is_within_ignored(folder))
+
+    return ignored_unless_stored

@@ -4,8 +4,7 @@ What is already stored keeps its path, because its writer has been told that it 
 """
 
 import os
-from collections.abc import Container, Mapping
-from enum import Enum
+from collections.abc import Container, Iterable, Mapping
 from itertools import count
 from posixpath import splitext
 from typing import NamedTuple
@@ -24,15 +23,6 @@ Changes = Mapping[str, File | None]
 """None deletes a path."""
 
 
-class OnConflict(Enum):
-    """What happens to the later of two versions of one file."""
-
-    DISCARD = "discard"
-    """A workspace: an upload is meant to replace the agent's version."""
-    KEEP_BOTH = "keep both"
-    """Memory: neither session knew of the other."""
-
-
 class Conflict(NamedTuple):
     path: str
     kept_as: str | None = None
@@ -48,8 +38,8 @@ class Merged(NamedTuple):
     conflicts: list[Conflict]
 
 
-def merge(base: Listing, changes: Changes, current: Listing, on_conflict: OnConflict) -> Merged:
-    """Apply to `current` the `changes` that were made to `base`. An edit wins over a deletion."""
+def merge(base: Listing, changes: Changes, current: Listing) -> Merged:
+    """Apply to `current` the `changes` that were made to `base`. Both of two edits are kept."""
     existing, incoming, conflicts = dict(current), {}, []
     for path, ours in changes.items():
         theirs = current.get(path)
@@ -57,9 +47,7 @@ def merge(base: Listing, changes: Changes, current: Listing, on_conflict: OnConf
             existing.pop(path, None)
         elif theirs.matches(ours):
             continue
-        elif ours is None or (
-            on_conflict is OnConflict.DISCARD and "directory" not in (ours.kind, theirs.kind)
-        ):
+        elif ours is None:  # an edit wins over a deletion
             conflicts.append(Conflict(path))
             continue
         if ours:
@@ -94,14 +82,14 @@ def obstacles(files: Listing, others: Listing) -> set[str]:
     return {path for path in parents(others) & files.keys() if files[path].kind != "directory"}
 
 
-def without_clashes(files: Listing) -> dict[str, File]:
-    """Rename each file whose name is also a directory's, as `e` is beside `e/inner`."""
-    taken = {*files, *parents(files)}
-    placed = dict(files)
-    for path in sorted(obstacles(files, files)):
-        placed[path] = files[path]._replace(path=_conflict_name(path, taken))
-        taken.add(placed[path].path)
-    return placed
+def moved_aside(files: Listing, paths: Iterable[str] = ()) -> dict[str, File]:
+    """New names for `paths`, and for each file whose name is a directory's, as `e` beside `e/f`."""
+    moving, moved = sorted({*paths, *obstacles(files, files)}), {}
+    taken = {*files, *parents(files)} if moving else set()
+    for path in moving:
+        moved[path] = files[path]._replace(path=_conflict_name(path, taken))
+        taken.add(moved[path].path)
+    return moved
 
 
 def _joined(existing: Listing, incoming: Listing) -> Merged:

@@ -3,16 +3,17 @@
 A snapshot is a few copies of the directories' records, so it shares all of their content.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from lambdas.files import merging
 from lambdas.files.manifests import Difference
-from lambdas.files.models import NoSnapshotError, StoredFile
-from lambdas.files.store import Files
+from lambdas.files.models import Listing, NoSnapshotError, StoredFile
+from lambdas.files.store import MAX_RECENT, Files
 from lambdas.files.trees import Tree
 from lambdas.turns.models import Turn
+from lambdas.turns.repository import TurnRepository
 from store_adapter import Change, Delete, Put, Records
 
 AREAS = ("workspace", "spill")
@@ -114,30 +115,43 @@ def find(records: Records, turn: Turn) -> Snapshot:
     return _completed(records, snapshot, turn, values.values())
 
 
+def work_in_progress(records: Records) -> Listing:
+    """The files that the session's unfinished turn has written so far."""
+    turn = TurnRepository(records).oldest_unfinished()[1]
+    if not (turn and turn.started_at and (it := _read(records, turn, _values(records, PREFIX)))):
+        return {}
+    changed = it.after["workspace"].changes_since(it.base)
+    return {path: stored.file for path, stored in changed.items() if stored}
+
+
 def current(records: Records) -> Trees:
     return {area: Files(records, area).load().tree for area in AREAS}
 
 
-def restoring(records: Records, files: Trees, keep_since: Tree | None = None) -> list[Change]:
-    """The changes that put `files` back. They conflict if the files change before their commit.
+def restoring(records: Records, wanted: Callable[[Trees], Trees]) -> list[Change]:
+    """The changes that put back the files that are `wanted`, given those of now.
 
-    With `keep_since`, what was uploaded since the workspace was that tree stays.
+    They conflict if the files change before their commit.
     """
+    versions = {area: Files(records, area).load() for area in AREAS}
     changes: list[Change] = []
-    for area, tree in files.items():
-        version = Files(records, area).load()
-        if area == "workspace" and keep_since:
-            tree = _with_uploads(records, tree, version.tree.changes_since(keep_since))
-        if tree.files != version.tree.files:
-            changes += version.replacing(area, tree)
+    for area, tree in wanted({area: it.tree for area, it in versions.items()}).items():
+        if tree.changes_since(versions[area].tree):
+            if len(tree.recent) > MAX_RECENT:
+                tree = Tree(tree.manifests.rewritten(records, tree.entries))
+            changes += versions[area].replacing(area, tree)
     return changes
 
 
-def _with_uploads(records: Records, tree: Tree, changed: Difference) -> Tree:
-    entries = tree.amended({path: it for path, it in changed.items() if it}).entries
-    placed = merging.without_clashes({path: it.file for path, it in entries.items()})
-    moved = {file.path: StoredFile(file, entries[path].source) for path, file in placed.items()}
-    return Tree(tree.manifests.rewritten(records, moved))
+def with_uploads(tree: Tree, changed: Difference) -> Tree:
+    """`tree` with what was added or replaced. A file in the way of a directory is renamed."""
+    if not (uploads := {path: it for path, it in changed.items() if it}):
+        return tree
+    tree = tree.amended(uploads)
+    moved: dict[str, StoredFile | None] = {}
+    for path, file in merging.moved_aside(tree.files).items():
+        moved |= {path: None, file.path: StoredFile(file, tree.entries[path].source)}
+    return tree.amended(moved)
 
 
 def _values(records: Records, prefix: str) -> dict[str, Any]:

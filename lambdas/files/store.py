@@ -57,7 +57,10 @@ class Files:
         area: str = "workspace",
         limit_mib: int | None = None,
         max_files: int = MAX_FILES,
+        work_in_progress: Callable[[], Listing] = dict,
     ) -> None:
+        """An upload renames a file that is as `work_in_progress` gives it, and so replaces none."""
+        self._work_in_progress = work_in_progress
         self.records = records
         self.area = area
         self.quota = Quota(area, limit_mib, max_files)
@@ -94,8 +97,7 @@ class Files:
     ) -> File:
         """Raises `PathConflictError`, `WouldReplaceError` or `WorkspaceFullError`."""
         file = File.of(path, content, mode=0o755 if executable else 0o644)
-        update = partial(merging.with_uploads, uploads={path: file}, replace=replace)
-        self._edit(file, update, content)
+        self._edit(file, partial(self._with_uploads, {path: file}, replace), content)
         return file
 
     def put_many(
@@ -109,7 +111,7 @@ class Files:
             uploads[file.path] = old if old and old.matches(file) else file
             if file.sha256 not in seen.tree.sources and file.sha256 not in packer:
                 packer.add(file.sha256, content)
-        self.save(seen, partial(merging.with_uploads, uploads=uploads, replace=replace), packer)
+        self.save(seen, partial(self._with_uploads, uploads, replace), packer)
         return uploads
 
     def delete(self, file: File) -> None:
@@ -159,6 +161,18 @@ class Files:
             return Version(tree, revision, fields=version.fields)
         raise StoreUnavailableError(_CONTENDED)
 
+    def _with_uploads(self, uploads: Listing, replace: bool, current: Listing) -> Listing:
+        files = merging.with_uploads(current, uploads, replace=replace)
+        shared = (current[path] for path in uploads.keys() & current.keys())
+        replaced = {it.path: it for it in shared if it.sha256 != uploads[it.path].sha256}
+        at_work = self._work_in_progress() if replaced else {}
+        if not (kept := [path for path, it in replaced.items() if it.matches(at_work.get(path))]):
+            return files
+        return {
+            **files,
+            **{it.path: it for it in merging.moved_aside({**files, **replaced}, kept).values()},
+        }
+
     def _edit(self, file: File, update: Update, content: bytes) -> None:
         for _ in attempts(_CONTENTION_SECONDS):
             root = self._root()
@@ -203,8 +217,11 @@ class Files:
         return self._version(latest)
 
 
-def workspace_of(records: Records, limits: Limits) -> Files:
-    return Files(records, "workspace", limits.max_workspace_mib, limits.max_workspace_files)
+def workspace_of(
+    records: Records, limits: Limits, work_in_progress: Callable[[], Listing] = dict
+) -> Files:
+    quota = limits.max_workspace_mib, limits.max_workspace_files
+    return Files(records, "workspace", *quota, work_in_progress)
 
 
 def _amended(

@@ -32,10 +32,19 @@ def create_schedule(caller: Caller, session_id: str, schedule_id: str) -> None:
             arranged_by_turn=follow_up.turn_id,
         )
     )
-    # A deletion or a rewind that came meanwhile found no schedule to remove.
-    session = caller.find(session_id)
+    # A purge or a rewind that came meanwhile found no schedule to remove.
+    session = caller.find(session_id) or caller.find_deleted(session_id)
     if session is None or _is_rewound(caller, session, follow_up.turn_id):
         delete(caller, schedule)
+
+
+def resume(caller: Caller, session: SessionHandle) -> None:
+    """After an undelete: what fell due meanwhile does not run, and the rest get schedules."""
+    for schedule_id, follow_up in follow_ups.all_pending(session.records).items():
+        if follow_up.at > time.time():
+            create_schedule(caller, session.session_id, schedule_id)
+        elif not (it := Schedules.of(caller.tenant).get(schedule_id)) or it.last_run:
+            follow_ups.finish(session.records, schedule_id)
 
 
 def due(caller: Caller, session: SessionHandle, schedule_id: str) -> FollowUp | None:
@@ -49,8 +58,10 @@ def due(caller: Caller, session: SessionHandle, schedule_id: str) -> FollowUp | 
 
 def finish(caller: Caller, schedule: Schedule) -> None:
     """If it is a follow-up, free its place in its session."""
-    if schedule.arranged_by_turn and (session := caller.find(str(schedule.session_id))):
-        follow_ups.finish(session.records, schedule.schedule_id)
+    if schedule.arranged_by_turn and schedule.session_id:
+        session = caller.find(schedule.session_id) or caller.find_deleted(schedule.session_id)
+        if session:
+            follow_ups.finish(session.records, schedule.schedule_id)
 
 
 def delete(caller: Caller, schedule: Schedule) -> None:

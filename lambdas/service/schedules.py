@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.telemetry import count, logger
-from lambdas.service import follow_ups, problems, sessions, turns
+from lambdas.service import follow_ups, posting, problems, sessions
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import (
@@ -42,7 +42,7 @@ _GONE = {"session_not_found", "follow_up_withdrawn"}
 
 
 class BusyError(ProblemError):
-    """A follow-up has only one slot, so it waits for room and is not recorded as refused."""
+    """A one-off has only one slot, so it waits for room and is not recorded as refused."""
 
 
 def _cron(cron: str) -> str:
@@ -88,7 +88,7 @@ class Pause(Request):
 
 
 class ScheduleView(Model):
-    """`next_at` is null while it is paused, and once its `at` has passed.
+    """`next_at` is null while it is paused or its session is deleted, and after its `at`.
 
     A follow-up has `arranged_by_turn`, the turn whose tool asked for it.
     """
@@ -108,8 +108,10 @@ class ScheduleView(Model):
     last_run: LastRun | None
 
 
-def view(schedule: Schedule) -> ScheduleView:
+def view(caller: Caller, schedule: Schedule) -> ScheduleView:
     due = schedule.next_after(datetime.now(UTC))
+    if due and schedule.session_id and not caller.sessions.find(schedule.session_id):
+        due = None
     return ScheduleView(**dict(schedule), next_at=timestamp(due.timestamp()) if due else None)
 
 
@@ -145,8 +147,10 @@ def run(caller: Caller, schedule: Schedule, at: str, occasion: str) -> LastRun:
         problem = problems.explain(error)
         if problem.code in _TRANSIENT:
             raise
-        if schedule.arranged_by_turn and problem.status == HTTPStatus.TOO_MANY_REQUESTS:
+        if schedule.at and problem.status == HTTPStatus.TOO_MANY_REQUESTS:
             raise BusyError(problem.status, problem.code, str(problem)) from None
+        if problem.code == "session_not_found" and caller.find_deleted(str(session_id)):
+            problem = ProblemError(409, "session_deleted", "Its session was deleted at that time.")
         count(Metric.SLOTS_REFUSED)
         logger.warning("A schedule could not start its turn", code=problem.code)
         failure = Failure(code=problem.code, message=str(problem))
@@ -154,7 +158,7 @@ def run(caller: Caller, schedule: Schedule, at: str, occasion: str) -> LastRun:
     if outcome.error and outcome.error.code in _GONE:
         follow_ups.delete(caller, schedule)
     else:
-        Schedules.of(caller.tenant).record_run(schedule.schedule_id, outcome)
+        Schedules.of(caller.tenant).record_run(schedule, outcome)
         follow_ups.finish(caller, schedule)
     return outcome
 
@@ -165,7 +169,7 @@ def _post(caller: Caller, session: SessionHandle, schedule: Schedule, key: str) 
             raise ProblemError(409, "follow_up_withdrawn", "It was rewound or deleted.")
         key = schedule.entry  # it runs once, whether by the clock or on request
     turn = NewTurn.model_validate({"prompt": schedule.prompt})
-    return turns.post(caller, session, turn, key, schedule_id=schedule.schedule_id).turn_id
+    return posting.post(caller, session, turn, key, schedule_id=schedule.schedule_id).turn_id
 
 
 def _checked(caller: Caller, body: NewSchedule, schedule_id: str, origin: str) -> Schedule:

@@ -17,6 +17,7 @@ from pydantic_core import PydanticCustomError
 from lambdas.files.models import MAX_FILE_BYTES
 from lambdas.service.tool_schemas import offerable
 from lambdas.tenants.sharing import MAX_READERS
+from lambdas.turns.layout import TURN_ID
 from lambdas.turns.models import ClientTool, Model, TurnView, WhenBusy
 
 T = TypeVar("T")
@@ -152,9 +153,30 @@ class NewSession(Request):
     tools: Tools | None = None
 
 
+LastTurn = Annotated[
+    str | None,
+    Field(
+        pattern=f"^({TURN_ID})?$",
+        description='The newest turn that the caller has seen, or "" for none. A request that would'
+        " cancel or undo a newer one gets 409 `session_changed`, and does nothing.",
+    ),
+]
+
+
 class NewTurn(Request):
     prompt: PromptField
     when_busy: WhenBusy = "queue"
+    replaces: Label | None = Field(
+        default=None,
+        description="Rewind to before this turn and post the new one: both or neither.",
+    )
+    last_turn: LastTurn = None
+
+
+class Cancel(Request):
+    tool_use_id: Label | None = Field(
+        default=None, description="Cancel only while the turn waits on this call."
+    )
 
 
 class Labels(Request):
@@ -177,6 +199,7 @@ class NewFork(Request):
 
 class Rewind(Request):
     turn_id: Label
+    last_turn: LastTurn = None
 
 
 class Answer(Request):
@@ -265,12 +288,14 @@ class SessionView(Model):
     user: str | None
     metadata: dict[str, Any]
     thread_id: str | None = Field(description="The AG-UI thread that created it.")
+    forked_from: str | None
     shared_with: list[str]
     read_only: bool = Field(description="The caller is one of its readers, and no more.")
 
 
 class SessionDetail(SessionView):
     tools: list[ClientTool]
+    remembered: list[str] = Field(description="The tools that are always allowed.")
     turns: int
     unfinished_turns: list[str]
     last_event_id: int

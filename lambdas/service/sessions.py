@@ -7,7 +7,7 @@ from typing import Any
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Agents
 from lambdas.runtime.telemetry import count
-from lambdas.service.access.caller import Caller, digest
+from lambdas.service.access.caller import Caller, digest, successors_group
 from lambdas.service.access.permissions import Permission
 from lambdas.service.budget import require_budget
 from lambdas.service.history.labels import label_entries
@@ -16,12 +16,14 @@ from lambdas.service.schemas import Created, Labels, NewSession, SessionDetail, 
 from lambdas.tenants import sharing
 from lambdas.turns import changes, layout
 from lambdas.turns.layout import PROFILE, TOOLS
-from lambdas.turns.models import Profile, Prompt, timestamp
+from lambdas.turns.models import Posting, Profile, Prompt, timestamp
 from lambdas.turns.queue import TurnQueue
 from store_adapter import Change, Join, Put, SessionHandle, SessionInfo, random_id
 
 
-def create(caller: Caller, session_id: str, body: NewSession) -> Created:
+def create(
+    caller: Caller, session_id: str, body: NewSession, *, follows: str | None = None
+) -> Created:
     """Create a session with its first turn, or find the one that this very request created."""
     given = body.model_dump(exclude_none=True)
     prompt: Prompt | None = given.pop("prompt", None)
@@ -33,18 +35,15 @@ def create(caller: Caller, session_id: str, body: NewSession) -> Created:
     ledger = layout.new_ledger(random_id(), profile, origin)
     empty = queue = TurnQueue(ledger, {}, time.time())
     also = profile_writes(profile, given.get("tools"))
+    if follows and follows != session_id:  # see `Caller.latest`
+        also.append(Join(successors_group(follows)))
     if prompt:
         require_budget(caller.tenant, is_repeat=lambda: caller.sessions.find(session_id))
-        queue = changes.accept(
-            empty,
-            secrets.token_hex(6),
-            prompt,
-            caller.correlation_id,
-            limit=1,
-            posted_by=caller.user,
-            traceparent=caller.traceparent,
+        posting = Posting(
+            prompt, caller.correlation_id, posted_by=caller.user, traceparent=caller.traceparent
         )
-        also += layout.prompt_writes(queue.turns[queue.ledger.unfinished[0]], prompt)
+        queue = changes.accept(empty, secrets.token_hex(6), posting, limit=1)
+        also += layout.posting_writes(queue, posting)
     _, live, writes = layout.writes(empty, queue, {})
     session, created = caller.sessions.create(session_id, live, *writes, *also)
     turn_id = next(iter(queue.turns), None)
@@ -91,9 +90,11 @@ def update(caller: Caller, session: SessionHandle, body: Labels) -> None:
 def detail(caller: Caller, session: SessionHandle) -> SessionDetail:
     repository = caller.repository(session)
     ledger, (profile, tools) = repository.ledger(), repository.profile()
+    shown = view(caller, session.info(), profile)
     return SessionDetail(
-        **dict(view(caller, session.info(), profile)),
-        tools=tools,
+        **dict(shown),
+        tools=[] if shown.read_only else tools,
+        remembered=[] if shown.read_only else ledger.remembered,
         turns=ledger.turns,
         unfinished_turns=ledger.unfinished,
         last_event_id=ledger.events,
@@ -105,6 +106,9 @@ def view(caller: Caller, info: SessionInfo, profile: Profile) -> SessionView:
     def short(name: str) -> str | None:
         return str(info.summary.get(name) or "")[:500] or None
 
+    if read_only := Permission.MANAGE not in caller.granted(profile):
+        own_share = [it for it in profile.shared_with if it in (caller.user, sharing.EVERYONE)]
+        profile = Profile(agent=profile.agent, user=profile.user, shared_with=own_share)
     return SessionView(
         session_id=info.session_id,
         title=short("custom_title") or short("ai_title"),
@@ -117,8 +121,9 @@ def view(caller: Caller, info: SessionInfo, profile: Profile) -> SessionView:
         user=profile.user,
         metadata=profile.metadata,
         thread_id=profile.thread_id,
+        forked_from=profile.forked_from,
         shared_with=profile.shared_with,
-        read_only=Permission.MANAGE not in caller.granted(profile),
+        read_only=read_only,
     )
 
 

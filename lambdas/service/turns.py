@@ -1,63 +1,55 @@
 """What a caller can do to a turn. The rules are in `lambdas.turns.changes`."""
 
-from lambdas.runtime.metrics import Metric
-from lambdas.runtime.settings import Limits
-from lambdas.runtime.telemetry import count, logger
-from lambdas.service.access.caller import Caller, digest
+import time
+
+from lambdas.runtime.telemetry import logger
+from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
-from lambdas.service.budget import require_budget
 from lambdas.service.problems import ProblemError
-from lambdas.service.schemas import MAX_RESULT_BYTES, Answer, NewTurn, ToolResult, json_bytes
+from lambdas.service.schemas import MAX_RESULT_BYTES, Answer, ToolResult, json_bytes
 from lambdas.tenants.fair_share import Ticket
 from lambdas.tenants.fair_share_store import FairShare
-from lambdas.turns import changes, jobs, layout
-from lambdas.turns.models import Decision, Turn
+from lambdas.turns import changes, jobs
+from lambdas.turns.models import Decision, Turn, TurnView
 from lambdas.turns.reader import TurnReader
 from store_adapter import SessionHandle
 
+_CANCEL_SECONDS = 15
 
-def post(
-    caller: Caller,
-    session: SessionHandle,
-    body: NewTurn,
-    key: str | None,
-    schedule_id: str | None = None,
+
+def cancel(
+    caller: Caller, session: SessionHandle, turn_id: str, while_pending: str | None = None
 ) -> Turn:
-    require_budget(
-        caller.tenant, is_repeat=lambda: key and session.records.get(layout.key_name(key))
-    )
-    repository, prompt = caller.repository(session), body.model_dump(exclude_none=True)["prompt"]
-    turn, new = repository.accept(
-        prompt,
-        caller.correlation_id,
-        limit=Limits.read().max_queued_turns,
-        key=key,
-        digest=digest(prompt),
-        when_busy=body.when_busy,
-        posted_by=caller.user,
-        schedule_id=schedule_id,
-        traceparent=caller.traceparent,
-    )
-    logger.append_keys(turn_id=turn.turn_id)
-    count(Metric.TURNS_ACCEPTED, int(new))
-    if new and repository.user:
-        session.records.relist(layout.user_group(repository.user))
-    return turn
-
-
-def cancel(caller: Caller, session: SessionHandle, turn_id: str) -> Turn:
     repository = caller.repository(session)
     before = existing(repository, turn_id)
-    turn = repository.apply(changes.cancel, turn_id)
+    turn = repository.apply(changes.cancel, turn_id, while_pending=while_pending)
+    _leave_backlog(caller, session, before, turn)
+    return turn
+
+
+def cancel_all(caller: Caller, session: SessionHandle, unfinished: list[Turn]) -> None:
+    """Newest first, so that none gets to start. Returns once they have ended, or time is up."""
+    repository, give_up = caller.repository(session), time.monotonic() + _CANCEL_SECONDS
+    for before in sorted(unfinished, key=lambda it: -it.number):
+        turn = repository.apply(changes.cancel, before.turn_id, with_all=True)
+        _leave_backlog(caller, session, before, turn)
+    for turn in unfinished:
+        at_rest(repository, turn.turn_id, max(give_up - time.monotonic(), 0))
+
+
+def _leave_backlog(caller: Caller, session: SessionHandle, before: Turn, turn: Turn) -> None:
     if before.delay_reason == changes.HELD_BACK and turn.status.final:
         FairShare(caller.tenant).withdraw(Ticket.of(session.session_id, turn))
-    return turn
 
 
 def decide(caller: Caller, session: SessionHandle, turn_id: str, body: Answer) -> Turn:
     repository = caller.repository(session)
     decision = Decision(
-        allow=body.decision == "allow", reason=body.reason, answers=body.answers, input=body.input
+        allow=body.decision == "allow",
+        reason=body.reason,
+        answers=body.answers or None,
+        input=body.input,
+        remember=body.remember,
     )
     turn = existing(repository, turn_id)
     # Anything more than a yes or a no directs the agent.
@@ -70,7 +62,6 @@ def decide(caller: Caller, session: SessionHandle, turn_id: str, body: Answer) -
         decision,
         by=caller.actor(body.by),
         operator=caller.operator,
-        remember=body.remember,
     )
 
 
@@ -90,6 +81,14 @@ def deliver(caller: Caller, session: SessionHandle, turn_id: str, body: ToolResu
     if body.key:
         return repository.apply(jobs.answer, turn.turn_id, body.key, result)
     return repository.apply(changes.decide, turn.turn_id, str(body.tool_use_id), result)
+
+
+def view(caller: Caller, turn: Turn) -> TurnView:
+    """A rating's comment is for operators, and for whoever wrote it."""
+    if caller.operator:
+        return turn.view().but(ratings=turn.every_rating)
+    own = [it for it in turn.every_rating if it.by == caller.user]
+    return turn.view().but(feedback=next(iter(own), None), ratings=own)
 
 
 def at_rest(repository: TurnReader, turn_id: str, seconds: float) -> Turn:

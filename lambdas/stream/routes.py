@@ -25,7 +25,11 @@ def warm_session(request: Request) -> Response:
 ROUTES = [
     CheckedRoute("POST", "/v1/sessions/{session_id}/warm", warm_session, Permission.DIRECT),
     CheckedRoute(
-        "GET", "/v1/sessions/{session_id}/turns/{turn_id}/stream", stream_turn, Permission.READ
+        "GET",
+        "/v1/sessions/{session_id}/turns/{turn_id}/stream",
+        stream_turn,
+        Permission.READ,
+        ["after"],
     ),
-    CheckedRoute("POST", "/v1/agui/{agent}", run_agent, Permission.ANYONE),
+    CheckedRoute("POST", "/v1/agui/{agent}", run_agent, Permission.ANYONE, ["user"]),
 ]

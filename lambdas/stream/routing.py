@@ -1,11 +1,12 @@
 """How a route of the stream function is declared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from lambdas.service.access.admission import require_known_query
 from lambdas.service.access.permissions import Permission
 
 
@@ -18,10 +19,12 @@ class CheckedRoute(Route):
         path: str,
         endpoint: Callable[[Request], Response],
         permission: Permission,
+        query: Collection[str] = (),
     ) -> None:
         def checked(request: Request) -> Response:
-            session_id = request.path_params.get("session_id")
-            request.state.session = request.state.caller.authorize(permission, session_id)
+            named = map(request.path_params.get, ("session_id", "turn_id"))
+            request.state.session = request.state.caller.authorize(permission, *named)
+            require_known_query(request.url.path, request.query_params, query)
             return endpoint(request)
 
         super().__init__(path, checked, methods=[method])

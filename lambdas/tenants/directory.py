@@ -13,7 +13,7 @@ from functools import lru_cache
 from lambdas.runtime import dynamodb
 from lambdas.runtime.stores import store_for
 from lambdas.tenants.daily_totals import today
-from store_adapter import StoreUnavailableError, encode
+from store_adapter import Encoded, StoreUnavailableError, encode
 
 PARTITION = "#tenants"
 # A turn may wait this long for a job, and then go on with no request from its tenant.
@@ -30,11 +30,15 @@ def tenants(since: date = date.min) -> list[str]:
     """Those that may have had usage on that day or later, in order of name."""
     items = store_for("any").backend.query(PARTITION)
     active = (it for it in items if date.fromisoformat(it["active_on"]) + _LONGEST_WAIT >= since)
-    return sorted(json.loads(it["tenant"]) for it in active)
+    return sorted(
+        json.loads(it["tenant"]) if "tenant" in it else Encoded(it["sk"]) for it in active
+    )
 
 
-def remove(tenant: str) -> None:
-    store_for(tenant).backend.write(dynamodb.delete({"pk": PARTITION, "sk": encode(tenant)}))
+def forget_name(tenant: str) -> None:
+    """Reports then show it by its namespace, so that an erasure hides no spend."""
+    key = {"pk": PARTITION, "sk": encode(tenant)}
+    store_for(tenant).backend.write(dynamodb.update(key, "REMOVE tenant", "attribute_exists(pk)"))
 
 
 @lru_cache(maxsize=1024)

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self
 from lambdas.runtime import dynamodb
 from lambdas.runtime.stores import store_for
 from lambdas.tenants import directory, sharing, usage
-from lambdas.tenants.budget import BudgetStore
 from lambdas.tenants.connections.store import Connections
 from lambdas.tenants.memories import Memories
 from lambdas.tenants.schedules import Schedules
@@ -73,8 +72,7 @@ def _steps(tenant: str, user: str | None) -> Iterator[object]:
         secrets = Secrets(tenant)
         for name in secrets.names():
             secrets.delete(name)
-        BudgetStore(store).delete()
-        directory.remove(tenant)
+        directory.forget_name(tenant)  # its budget and usage stay: they are the deployment's
     else:
         yield from sharing.remove_reader(store.blocking, user)
     yield from usage.anonymise(store, user)

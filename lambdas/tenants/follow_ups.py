@@ -72,10 +72,16 @@ def pending(records: Records, schedule_id: str) -> FollowUp | None:
     return FollowUp(**record.value) if record and record.value.get("prompt") else None
 
 
+def all_pending(records: Records) -> dict[str, FollowUp]:
+    """By the ids of their schedules."""
+    found = (it for it in records.scan(_PREFIX) if it.value.get("prompt"))
+    return {it.name.removeprefix(_PREFIX): FollowUp(**it.value) for it in found}
+
+
 def finish(records: Records, schedule_id: str) -> None:
     """Free its place in the session. Safe to repeat."""
     if follow_up := pending(records, schedule_id):
-        records.commit(Put(_PREFIX + schedule_id, follow_up.but(prompt=None).stored()))
+        records.commit(Put(_PREFIX + schedule_id, follow_up.but(prompt=None).stored()), touch=False)
 
 
 def _check_request(prompt: object, at: object) -> None:

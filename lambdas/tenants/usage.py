@@ -32,6 +32,8 @@ MAX_ROWS, MAX_TENANTS = 100_000, 1000
 
 _ROW = "day/"
 _ERASED = "erased"
+ERASED_USD, ERASED_TURNS = "erased_usd", "erased_turns"
+"""How much of a nameless row came from erasures in this stack. A backup leaves them out."""
 _DAY_SECONDS = 24 * 3600
 _NUMBERS = {
     "turns": int,
@@ -110,6 +112,9 @@ class Amount:
     def __add__(self, other: "Amount") -> "Amount":
         return self.parse({name: it + other.numbers[name] for name, it in self.numbers.items()})
 
+    def __neg__(self) -> "Amount":
+        return Amount() - self
+
     def __sub__(self, other: "Amount") -> "Amount":
         return self.parse({name: it - other.numbers[name] for name, it in self.numbers.items()})
 
@@ -127,7 +132,7 @@ def actions(tenant: str, session_id: str, ledger: Ledger, moves: Sequence[Move])
         sums[key] += growth
         if growth.cost_usd:
             costs[after.turn_id] = growth.cost_usd
-    rows = [_addition(key, shard, amount) for key, amount in sums.items() if amount]
+    rows = [_addition(key, shard, amount.numbers) for key, amount in sums.items() if amount]
     return [*rows, daily_totals.settlement(tenant, session_id, day, costs)] if costs else rows
 
 
@@ -206,13 +211,38 @@ def _anonymise_row(store: DynamoDBSessionStore, sort_key: str) -> None:
         )
         names = {f"#{name}": name for name in amount.numbers}
         removal = dynamodb.delete(key, unchanged, names=names, **amount.numbers)
-        nameless = Key.of(store.namespace, row)._replace(user=None)
-        if store.backend.transact(removal, _addition(nameless, 0, amount)):
+        if store.backend.transact(removal, _to_erased(store.namespace, row, amount)):
             return
     raise StoreUnavailableError("A row of usage kept changing. Try again.")
 
 
-def _addition(key: Key, shard: int, amount: Amount) -> Action:
+def restore_row(store: DynamoDBSessionStore, row: dict[str, Any]) -> bool:
+    """Store a row from a backup, unless its key is taken.
+
+    If an erasure moved its amount to a row that names nobody, it moves back, and adds nothing.
+    """
+    tenant, amount = store.namespace, Amount.parse(row)
+    put = dynamodb.put(row | daily_totals.key(tenant, row["sk"]), "attribute_not_exists(pk)")
+    key = Key.of(tenant, row)
+    if key.user is not None and store.backend.transact(put, _to_erased(tenant, row, -amount)):
+        return True
+    day, costs = date.fromisoformat(str(key.day)), {"restored": amount.cost_usd}
+    return store.backend.transact(put, daily_totals.settlement(tenant, row["sk"], day, costs))
+
+
+def _to_erased(tenant: str, row: dict[str, Any], amount: Amount) -> Action:
+    """A negative `amount` needs as much to have been erased here, and not in another stack."""
+    moved: dict[str, Any] = {ERASED_USD: amount.cost_usd, ERASED_TURNS: amount.turns}
+    takes = amount.turns < 0 or amount.cost_usd < 0
+    enough = " AND ".join(f"#{name} >= :least_{name}" for name in moved) if takes else ""
+    least = {f"least_{name}": -it for name, it in moved.items() if takes}
+    nameless = Key.of(tenant, row)._replace(user=None)
+    return _addition(nameless, _ERASED, amount.numbers | moved, enough, **least)
+
+
+def _addition(
+    key: Key, shard: int | str, numbers: dict[str, Any], condition: str = "", **compared: Any
+) -> Action:
     """Sessions with no user may be all of a tenant's, so they share several rows."""
     agent = None if key.agent == DEFAULT_AGENT else key.agent
     parts = [str(key.day), encode(agent) if agent else ""]
@@ -222,11 +252,13 @@ def _addition(key: Key, shard: int, amount: Amount) -> Action:
         parts.append(encode(key.version))
         labels["version"] = key.version
     assigned = ", ".join(f"#{name} = :{name}" for name in labels)
-    added = ", ".join(f"#{name} :{name}" for name in amount.numbers)
-    values = labels | amount.numbers
+    added = ", ".join(f"#{name} :{name}" for name in numbers)
+    values = labels | numbers
     return dynamodb.update(
-        daily_totals.key(str(key.tenant), _ROW + "/".join(parts)),
+        daily_totals.key(key.tenant or "", _ROW + "/".join(parts)),
         f"SET {assigned} ADD {added}",
+        condition,
         names={f"#{name}": name for name in values},
         **values,
+        **compared,
     )

@@ -26,7 +26,8 @@ Each change takes the queue and a turn, and returns the next queue: its records,
 `jobs.py` has the two changes that only a turn with a job undergoes.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 from lambdas.turns import jobs
@@ -37,10 +38,9 @@ from lambdas.turns.models import (
     Feedback,
     IdleInterval,
     Pending,
-    Prompt,
+    Posting,
     Turn,
     Usage,
-    WhenBusy,
     epoch,
     text_of,
     timestamp,
@@ -82,20 +82,9 @@ class Progress(TypedDict, total=False):
     error: Failure
 
 
-def accept(
-    queue: TurnQueue,
-    suffix: str,
-    prompt: Prompt,
-    correlation_id: str,
-    *,
-    limit: int,
-    when_busy: WhenBusy = "queue",
-    posted_by: str | None = None,
-    schedule_id: str | None = None,
-    traceparent: str | None = None,
-) -> TurnQueue:
+def accept(queue: TurnQueue, suffix: str, posting: Posting, *, limit: int) -> TurnQueue:
     """Add a turn to the end of the queue. Its id is its number and `suffix`."""
-    ledger = queue.ledger
+    ledger, prompt, when_busy = queue.ledger, posting.prompt, posting.when_busy
     if ledger.unfinished and when_busy == "reject":
         raise RefusedError("turn_unfinished", "The session is busy with another turn.")
     if len(ledger.unfinished) >= limit:
@@ -113,11 +102,11 @@ def accept(
         status=Status.QUEUED,
         created_at=timestamp(queue.now),
         events_after=ledger.events,
-        correlation_id=correlation_id,
+        correlation_id=posting.correlation_id,
         prompt=text_of(prompt),
-        posted_by=posted_by,
-        schedule_id=schedule_id,
-        traceparent=traceparent,
+        posted_by=posting.posted_by,
+        schedule_id=posting.schedule_id,
+        traceparent=posting.traceparent,
         inline_prompt=current and isinstance(prompt, str),
         steering=current and can_steer,
     )
@@ -219,7 +208,6 @@ def decide(
     *,
     by: str | None = None,
     operator: bool = False,
-    remember: bool = False,
 ) -> TurnQueue:
     """Answer the pending call. The same answer again changes nothing."""
     if earlier := turn.decisions.get(tool_use_id):
@@ -228,9 +216,12 @@ def decide(
     pending = turn.pending
     if pending is None or pending.tool_use_id != tool_use_id:
         raise RefusedError("not_pending", "The turn is not waiting on that tool_use_id.")
+    # The dispatcher may be late with the timeout, as after an outage.
+    if decision is not _UNANSWERED and epoch(pending.expires_at) <= queue.now:
+        raise RefusedError("not_pending", f"The request expired at {pending.expires_at}.")
     if pending.approvers == "operator" and not operator:
         raise RefusedError("operator_required", "Only an operator may decide this call.")
-    _require_right_kind(pending, decision, remember)
+    _require_right_kind(pending, decision)
     if decision.input is not None and turn.input_schema is not None:
         require_fit(decision.input, turn.input_schema)
     if decision.digest is None:
@@ -244,8 +235,12 @@ def decide(
             at=timestamp(queue.now),
         )
         turn = turn.but(approvals=[*turn.approvals, audit])
-    if remember:
-        queue = queue.with_ledger(remembered=sorted({*queue.ledger.remembered, pending.tool_name}))
+    if decision.remember:
+        ledger, tool = queue.ledger.without_remembered([pending.tool_name]), [pending.tool_name]
+        queue = queue.with_ledger(
+            remembered=sorted(ledger.remembered + tool),
+            remembered_by_user=ledger.remembered_by_user + ([] if operator else tool),
+        )
     decisions = {**turn.decisions, tool_use_id: decision}
     return queue.put(turn.to(Status.RUNNING, queue.now, decisions=decisions)).waking()
 
@@ -267,11 +262,18 @@ def hold_back(queue: TurnQueue, turn: Turn) -> TurnQueue:
     return queue.put(turn.but(delayed_until=None, delay_reason=HELD_BACK, throttled_since=None))
 
 
-def cancel(queue: TurnQueue, turn: Turn, *, with_all: bool = False) -> TurnQueue:
+def cancel(
+    queue: TurnQueue, turn: Turn, *, with_all: bool = False, while_pending: str | None = None
+) -> TurnQueue:
     """A turn that has reached the model is cancelled by a worker, which closes its calls.
 
-    `with_all` says that the caller is about to cancel the turns in front of this one too.
+    `with_all` says that the caller is about to cancel the turns in front of this one too. With
+    `while_pending`, the turn must still wait on that call.
     """
+    if while_pending is not None and while_pending != (turn.pending and turn.pending.tool_use_id):
+        if turn.cancel_requested and while_pending not in turn.decisions:  # a repeat
+            return queue.waking()
+        raise RefusedError("not_pending", "The turn is not waiting on that tool_use_id.")
     if turn.status.final:
         return queue.waking()
     ledger = queue.ledger
@@ -341,11 +343,14 @@ def discard(queue: TurnQueue, turn: Turn) -> TurnQueue:
     return queue.put(running.to(Status.CANCELLED, queue.now, cancel_requested=True))
 
 
-def rate(queue: TurnQueue, turn: Turn, feedback: Feedback | None) -> TurnQueue:
-    """Set or remove a turn's feedback."""
+def rate(queue: TurnQueue, turn: Turn, by: str | None, feedback: Feedback | None) -> TurnQueue:
+    """Set or remove one person's feedback."""
     if not turn.status.final:
         raise RefusedError("turn_unfinished", "A turn can be rated once it has ended.")
-    return queue.put(turn.but(feedback=feedback))
+    by_person = {it.by: it for it in turn.every_rating} | {by: feedback}
+    ratings = [it for it in by_person.values() if it]
+    first = by_person.get(queue.ledger.user) or next(iter(ratings), None)
+    return queue.put(turn.but(feedback=first, ratings=ratings if len(ratings) > 1 else []))
 
 
 def rewind(queue: TurnQueue, turn: Turn) -> TurnQueue:
@@ -354,8 +359,18 @@ def rewind(queue: TurnQueue, turn: Turn) -> TurnQueue:
         raise RefusedError("turn_unfinished", "Wait for the session's turns, or cancel them.")
     for each in sorted(queue.turns.values(), key=lambda it: it.number):
         if each.number >= turn.number:
+            # Nobody is asked about a remembered tool, so it was remembered here or later.
+            asked = [it.tool_name for it in each.approvals]
+            queue = replace(queue, ledger=queue.ledger.without_remembered(asked))
             queue = queue.put(each.but(rewound=True))
     return queue
+
+
+def require_seen(turn_ids: Iterable[str], last_turn: str | None) -> None:
+    """Refuse to cancel or undo these turns, if any came after the caller's `last_turn`."""
+    if last_turn is not None and (newest := max(turn_ids, default="")) > last_turn:
+        detail = f"The session has a newer turn, {newest}, so nothing was changed. Read it again."
+        raise RefusedError("session_changed", detail)
 
 
 def due(turn: Turn, now: float) -> float:
@@ -399,9 +414,16 @@ def _require_same(earlier: Decision, decision: Decision) -> None:
         raise RefusedError("already_decided", detail)
     if earlier.input != decision.input:
         raise RefusedError("already_decided", "That call was already allowed, with another input.")
+    if earlier.answers != decision.answers:
+        raise RefusedError("already_decided", "That question already has other answers.")
+    if earlier.remember != decision.remember:
+        detail = f"That call was already allowed, {'with' if earlier.remember else 'without'}"
+        raise RefusedError("already_decided", f"{detail} `remember`.")
+    if decision.reason not in (None, earlier.reason):
+        raise RefusedError("already_decided", "That call was already decided, with another reason.")
 
 
-def _require_right_kind(pending: Pending, decision: Decision, remember: bool) -> None:
+def _require_right_kind(pending: Pending, decision: Decision) -> None:
     fault = None
     if pending.kind == "job":
         fault = "The turn waits for a job: send its result with its key, or cancel the turn."
@@ -411,7 +433,9 @@ def _require_right_kind(pending: Pending, decision: Decision, remember: bool) ->
         fault = f"{pending.tool_name} is a client tool: send its result, or deny it."
     elif decision.allow and not decision.answers and pending.kind == "question":
         fault = "answers: A question needs its answers."
-    elif remember or decision.input is not None:
+    elif decision.answers and not (decision.allow and pending.kind == "question"):
+        fault = "answers: They go with allowing a question."
+    elif decision.remember or decision.input is not None:
         edits_an_approval = decision.allow and pending.kind == "approval"
         fault = None if edits_an_approval else "input and remember go with allowing a tool."
     if fault:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from lambdas.turns import log
-from lambdas.turns.models import Ledger, Profile, Prompt, Turn, timestamp
+from lambdas.turns.models import Ledger, Posting, Profile, Turn, timestamp
 from lambdas.turns.queue import TurnQueue
 from lambdas.turns.states import Status
 from store_adapter import Change, Delete, Join, Leave, Put, encode
@@ -52,8 +52,14 @@ def user_group(user: str) -> str:
     return f"user/{user}"
 
 
-def prompt_writes(turn: Turn, prompt: Prompt) -> list[Put]:
-    return [] if turn.inline_prompt else [Put(prompt_name(turn.turn_id), prompt)]
+def posting_writes(queue: TurnQueue, posting: Posting) -> list[Put]:
+    """What is stored beside the turn that `queue` has just accepted."""
+    turn = queue.newest
+    writes = [] if turn.inline_prompt else [Put(prompt_name(turn.turn_id), posting.prompt)]
+    if posting.key:
+        receipt = {"turn_id": turn.turn_id, "digest": posting.digest}
+        writes.append(Put(key_name(posting.key), receipt, expect=None))
+    return writes
 
 
 def moves(before: TurnQueue, after: TurnQueue) -> list[Move]:
@@ -102,5 +108,6 @@ def _review_entries(turn: Turn) -> dict[ReviewGroup, dict[str, str | None]]:
     entry = {"turn_id": turn.turn_id, "version": turn.version}
     entries: dict[ReviewGroup, dict[str, str | None]] = {"failed": entry} if turn.has_failed else {}
     if turn.feedback:
-        entries["rated"] = {**entry, "rating": turn.feedback.rating}
+        ratings = sorted({it.rating for it in turn.every_rating})
+        entries["rated"] = {**entry, "rating": " ".join(ratings)}
     return entries

@@ -5,10 +5,11 @@ change a default. Whoever rewrites a record keeps the fields that it does not kn
 """
 
 import time
+from collections.abc import Collection
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from lambdas.runtime.settings import DEFAULT_AGENT
 from lambdas.turns.states import NEXT, Status
@@ -109,6 +110,7 @@ class Decision(Stored):
     answers: dict[str, str] | None = None
     input: dict[str, Any] | None = None
     """Replaces the call's own."""
+    remember: bool = False
     content: Prompt | None = None
     """A client tool's or a job's result, until the transcript has it."""
     is_error: bool = False
@@ -175,7 +177,14 @@ class TurnView(Model):
     rewound: bool = False
     version: str | None = None
     model: str | None = None
-    feedback: Feedback | None = None
+    feedback: Feedback | None = Field(
+        default=None,
+        description="The rating of the session's user, or with none, the first of `ratings`.",
+    )
+    ratings: list[Feedback] = Field(
+        default=[],
+        description="One for each person who rated it. Only an operator gets the others'.",
+    )
     cost_usd: float = 0
     usage: Usage = Usage()
     active_seconds: float = 0
@@ -232,6 +241,11 @@ class Turn(TurnView, Stored):
             return self.but(delayed_until=None, delay_reason=None)
         return self.but(delayed_until=timestamp(until), delay_reason=reason)
 
+    @property
+    def every_rating(self) -> list[Feedback]:
+        """A turn that one person has rated stores only `feedback`."""
+        return self.ratings or ([self.feedback] if self.feedback else [])
+
     def view(self) -> TurnView:
         return TurnView(**{name: getattr(self, name) for name in TurnView.model_fields})
 
@@ -245,6 +259,22 @@ class Turn(TurnView, Stored):
             changes |= {"finished_at": timestamp(now), "steering": False, "job_results": results}
         moved = {"status": status, "pending": None, "input_schema": None, **changes}
         return self.delayed(None).but(**moved)
+
+
+class Posting(NamedTuple):
+    """A request for a turn."""
+
+    prompt: Prompt
+    correlation_id: str
+    when_busy: WhenBusy = "queue"
+    key: str | None = None
+    digest: str = ""
+    """Of the request, to tell its repeat from another request with the same `key`."""
+    last_turn: str | None = None
+    """The newest turn that the caller has seen. No newer one is cancelled or undone."""
+    posted_by: str | None = None
+    schedule_id: str | None = None
+    traceparent: str | None = None
 
 
 class Ledger(Stored):
@@ -269,12 +299,25 @@ class Ledger(Stored):
     steering: list[str] = []
     remembered: list[str] = []
     """Tools that a person allowed for the rest of the session."""
+    remembered_by_user: list[str] = []
+    """Those of them that no operator allowed."""
     cost_usd: float = 0
     active_seconds: float = 0
     tail: list[Row] | None = None
     """The newest events. None in format 1, where each event is a record."""
     published: str | None = None
     """Names the worker's latest events, so that after a lost reply it knows if they landed."""
+
+    def without_remembered(self, tools: Collection[str]) -> Self:
+        return self.but(
+            remembered=[it for it in self.remembered if it not in tools],
+            remembered_by_user=[it for it in self.remembered_by_user if it not in tools],
+        )
+
+    def remembers(self, tool: str, approvers: str) -> bool:
+        """The agent may have come to need an operator since a user allowed the tool."""
+        outranked = approvers == "operator" and tool in self.remembered_by_user
+        return tool in self.remembered and not outranked
 
     @property
     def idle(self) -> bool:
@@ -294,6 +337,7 @@ class Profile(Stored):
     """The AG-UI thread that made the session."""
     version: str | None = None
     """The version of its agent, if an operator named one."""
+    forked_from: str | None = None
 
 
 class ClientTool(Stored):

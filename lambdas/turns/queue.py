@@ -44,6 +44,11 @@ class TurnQueue:
     def steering(self) -> list[Turn]:
         return [self.turns[turn_id] for turn_id in self.ledger.steering]
 
+    @property
+    def newest(self) -> Turn:
+        """The turn that was just accepted."""
+        return self.turns[self.ledger.unfinished[-1]]
+
     def put(self, turn: Turn) -> Self:
         """Add or replace a turn, update the ledger to match, and emit an event if one is due."""
         before = self.turns.get(turn.turn_id)

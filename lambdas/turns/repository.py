@@ -12,12 +12,11 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 from lambdas.runtime.dynamodb import Action
 from lambdas.turns import changes, layout
 from lambdas.turns.layout import LEDGER, Move, turn_name
-from lambdas.turns.models import Ledger, Prompt, Turn, WhenBusy
+from lambdas.turns.models import Ledger, Posting, Prompt, Turn
 from lambdas.turns.queue import NewEvent, RefusedError, TurnQueue
 from lambdas.turns.reader import TurnReader
 from store_adapter import (
     Change,
-    Put,
     Record,
     RecordConflictError,
     Records,
@@ -78,61 +77,53 @@ class TurnRepository(TurnReader):
         prompt: Prompt = self._required(layout.prompt_name(turn_id)).value
         return prompt
 
-    def accept(
-        self,
-        prompt: Prompt,
-        correlation_id: str,
-        *,
-        limit: int,
-        key: str | None,
-        digest: str,
-        when_busy: WhenBusy = "queue",
-        posted_by: str | None = None,
-        schedule_id: str | None = None,
-        traceparent: str | None = None,
-    ) -> tuple[Turn, bool]:
-        """Queue a turn, once for each `key`. Returns it, and whether it is new."""
-        suffix = secrets.token_hex(6)
+    def accept(self, posting: Posting, *, limit: int) -> tuple[Turn, bool]:
+        """Queue a turn, once for each key. Returns it, and whether it is new."""
+        suffix, interrupts = secrets.token_hex(6), posting.when_busy == "interrupt"
 
         def attempt(seen: _Seen) -> tuple[Turn, bool] | None:
             # The key is read after the ledger, so no repeat can interrupt its own turn.
-            if key and (receipt := self.records.get(layout.key_name(key))):
-                if receipt.value["digest"] != digest:
-                    detail = "This Idempotency-Key was already used for a different request."
-                    raise RefusedError("idempotency_key_reused", detail)
-                self._wake()  # the first request may have died before it could
-                return self._turn_of(self._required(turn_name(receipt.value["turn_id"]))), False
-            ledger = seen.queue.ledger
-            to_cancel = [each for each in ledger.unfinished if each not in cancelled]
-            if when_busy == "interrupt" and to_cancel:
-                for turn_id in reversed(to_cancel):  # newest first, so that none gets to start
+            if repeated := self.repeat_of(posting):
+                return repeated, False
+            unfinished = seen.queue.ledger.unfinished
+            if interrupts and not cancelled and unfinished:
+                changes.require_seen(unfinished, posting.last_turn)
+                cancelled.extend(reversed(unfinished))  # newest first, so that none gets to start
+                for turn_id in cancelled:
                     self._apply(partial(changes.cancel, with_all=True), turn_id)
-                    cancelled.add(turn_id)
                 return None
             # The turn that is being cancelled makes room, though it has yet to leave.
-            room = limit + (when_busy == "interrupt") * len(ledger.unfinished)
-            queue = changes.accept(
-                seen.queue,
-                suffix,
-                prompt,
-                correlation_id,
-                limit=room,
-                when_busy=when_busy,
-                posted_by=posted_by,
-                schedule_id=schedule_id,
-                traceparent=traceparent,
-            )
-            turn = queue.turns[queue.ledger.unfinished[-1]]
-            also = layout.prompt_writes(turn, prompt)
-            if key:
-                given = {"turn_id": turn.turn_id, "digest": digest}
-                also.append(Put(layout.key_name(key), given, expect=None))
-            self._commit(seen, queue, also)
-            return turn, True
+            room = limit + len({*unfinished} & {*cancelled})
+            queue = changes.accept(seen.queue, suffix, posting, limit=room)
+            self._commit(seen, queue, layout.posting_writes(queue, posting))
+            return queue.newest, True
 
-        cancelled: set[str] = set()
+        cancelled: list[str] = []
         with self._lock:
             return self._until_committed(attempt, [])
+
+    def repeat_of(self, posting: Posting) -> Turn | None:
+        """The turn that an earlier request with this key made."""
+        if not (posting.key and (receipt := self.records.get(layout.key_name(posting.key)))):
+            return None
+        if receipt.value["digest"] != posting.digest:
+            detail = "This Idempotency-Key was already used for a different request."
+            raise RefusedError("idempotency_key_reused", detail)
+        self._wake()  # the first request may have died before it could
+        return self._turn_of(self._required(turn_name(receipt.value["turn_id"])))
+
+    def forget(self, tool: str) -> None:
+        """Take back a `remember`."""
+
+        def attempt(seen: _Seen) -> bool | None:
+            ledger = seen.queue.ledger.without_remembered([tool])
+            if ledger == seen.queue.ledger:
+                return None if seen.cached else True
+            self._commit(seen, replace(seen.queue, ledger=ledger))
+            return True
+
+        with self._lock:
+            self._until_committed(attempt, [])
 
     def apply(
         self,
@@ -172,12 +163,14 @@ class TurnRepository(TurnReader):
         with self._lock:
             self._until_committed(attempt, [])
 
-    def planned(self, change: Rule, turns: Sequence[Turn]) -> list[Change]:
-        """The writes of a change to the first of `turns`, for a transaction that is not ours."""
+    def planned(
+        self, change: Callable[[TurnQueue], TurnQueue], turns: Sequence[Turn]
+    ) -> tuple[TurnQueue, list[Change]]:
+        """A change to `turns` and its writes, for a transaction that is not ours."""
         seen = self._read([turn.turn_id for turn in turns])
-        queue = change(seen.queue, seen.queue.turns[turns[0].turn_id])
+        queue = change(seen.queue)
         _, live, others = layout.writes(seen.queue, queue, seen.revisions)
-        return [live, *others]
+        return queue, [live, *others]
 
     def _apply(self, change: Rule, turn_id: str, also: Sequence[Change] = ()) -> Turn:
         def attempt(seen: _Seen) -> Turn | None:

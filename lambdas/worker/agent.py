@@ -154,13 +154,13 @@ class HostedAgent:
         except Exception as error:
             raise agent_failed("The workspace could not be prepared", error) from error
 
-    async def need(self, call: Attempt, remembered: list[str], *, flagged: bool = False) -> Need:
+    async def need(self, call: Attempt, *, remembered: bool, flagged: bool = False) -> Need:
         """A call is `flagged` when one of the definition's own hooks has deferred it."""
         if call.name == QUESTION_TOOL:
             return "question"
         if self.client_tools and call.name.startswith(names.full_name(CLIENT_SERVER)):
             return "client_tool"
-        if call.name in remembered:
+        if remembered:
             return "waived"
         gates: list[Any] = [True] if flagged else self.permissions.gates_on(call.name)
         for gate in gates:

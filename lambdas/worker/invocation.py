@@ -67,7 +67,7 @@ async def work(job: Job) -> None:
         expected = turn.job is not None if job.check else turn.status is not Status.WAITING
         if not expected:
             return
-        with scratch_for(ledger.workspace_id) as scratch:
+        with scratch_for(ledger.workspace_id, session.records.generation) as scratch:
             state = InvocationState(job, session, repository, ledger, turn, profile, tools, scratch)
             logger.append_keys(agent=state.context.agent)
             if turn.job:

@@ -58,7 +58,9 @@ async def _call_again(
     for pause in _PAUSES:
         await anyio.sleep(pause)
         served.error = None
-        result = await in_process.call_tool(agent.agent.options, job, served, state.tokens.redacted)
+        result = await in_process.call_tool(
+            agent.agent.options, job, served, state.credentials.redacted
+        )
         if isinstance(outage := turn_error_in(served.error), OutageError):
             raise outage
         if served.error is None:

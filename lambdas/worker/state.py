@@ -14,13 +14,13 @@ from anyio.to_thread import run_sync
 from lambdas.authoring import Call, Context
 from lambdas.runtime.settings import Host, Limits
 from lambdas.tenants import follow_ups
-from lambdas.tenants.secrets import reader
 from lambdas.turns import changes
 from lambdas.turns.models import ClientTool, Ledger, Profile, Turn
 from lambdas.turns.repository import TurnRepository
 from lambdas.turns.wakeups import Job
 from lambdas.worker.agent import HostedAgent
 from lambdas.worker.cli.client import CliClient
+from lambdas.worker.credentials import AgentCredentials
 from lambdas.worker.files.checkpoints import Checkpoints
 from lambdas.worker.files.memory import Memory
 from lambdas.worker.files.scratch import Scratch
@@ -29,7 +29,6 @@ from lambdas.worker.limits.budget import BudgetCheck
 from lambdas.worker.limits.caps import Allowance
 from lambdas.worker.limits.deadline import Deadline
 from lambdas.worker.stop_signal import StopSignal
-from lambdas.worker.tokens import ConnectionTokens
 from lambdas.worker.versions import first_version, shown_as, version_for
 from store_adapter import Session
 
@@ -61,9 +60,7 @@ class InvocationState:
         job, turn, scratch = self.job, self.turn, self.scratch
         self.limits = limits = Limits.read()
         self.replay = _replay(job.session_id, scratch)
-        self.tokens = ConnectionTokens(
-            job, self.profile.user, lambda name: self.context.secret(name)
-        )
+        self.credentials = AgentCredentials(job, self.profile.user)
         self.context: Context = Context(
             tenant=job.tenant,
             user=self.profile.user,
@@ -74,14 +71,14 @@ class InvocationState:
             workspace=scratch.workspace,
             memory_dir=scratch.memory,
             replaying=self.replay is not None,
-            read_secret=reader(job.tenant, job.credentials),
-            read_token=self.tokens.read,
+            read_secret=self.credentials.secret,
+            read_token=self.credentials.token,
         )
         self.version = self._choose_version()
         self.deadline = Deadline.until(job.deadline, time.time())
         seconds_left = Allowance.of(limits, self.ledger, turn, turn.cost_usd).seconds
         self.stop_at = min(self.deadline.stop_at, self.deadline.started + seconds_left)
-        self.files = SessionFiles(self.session.records, scratch, limits)
+        self.files = SessionFiles(self.session.records, scratch, limits, self.credentials.scrubbed)
         self.budget = BudgetCheck(job, self.ledger)
         self.stop_signal = StopSignal(scratch.end_processes)
         self.cli = CliClient(self.stop_signal, self.stop_at, limits.model_timeout_seconds)
@@ -104,6 +101,7 @@ class InvocationState:
             if self.replay:
                 return "replay"
             job, records = self.job, self.session.records
+            prompt = self.credentials.redacted(prompt)
             return follow_ups.arrange(
                 records, job.tenant, job.session_id, self.turn, key=key, prompt=prompt, at=at
             )
@@ -112,7 +110,13 @@ class InvocationState:
 
     def checkpoints(self, agent: HostedAgent, warn: Callable[[str, str], None]) -> Checkpoints:
         kind = _UnsavedMemory if self.replay else Memory
-        memory = kind(self.job, self.context, agent.agent.memory, self.session.records)
+        memory = kind(
+            self.job,
+            self.context,
+            agent.agent.memory,
+            self.session.records,
+            self.credentials.scrubbed,
+        )
         return Checkpoints(self.files, memory, warn)
 
     def _choose_version(self) -> str | None:

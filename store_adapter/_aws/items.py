@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..errors import CorruptSessionError, UnsupportedFormatError
 
@@ -73,6 +73,19 @@ def check(key: Mapping[str, str], condition: str, **values: Any) -> Action:
     return {"ConditionCheck": {"Key": to_wire(key), **parameters}}
 
 
+class CopyOf(NamedTuple):
+    """For `update`: the value of another attribute if the item has it, or else `otherwise`."""
+
+    attribute: str
+    otherwise: Any
+
+
+def _assignment(name: str, value: Any) -> str:
+    if isinstance(value, CopyOf):
+        return f"#{name} = if_not_exists(#{value.attribute}, :new_{name})"
+    return f"#{name} = :new_{name}"
+
+
 def update(
     key: Mapping[str, str],
     changes: Mapping[str, Any],
@@ -83,11 +96,12 @@ def update(
 ) -> Action:
     """Set each attribute in `changes`, or remove it where the value is None."""
     sections = {
-        "SET": [f"#{name} = :new_{name}" for name, value in changes.items() if value is not None],
+        "SET": [_assignment(name, value) for name, value in changes.items() if value is not None],
         "REMOVE": [f"#{name}" for name, value in changes.items() if value is None],
         "ADD": [f"#{name} :new_{name}" for name in add or {}],
     }
     text = " ".join(f"{verb} {', '.join(parts)}" for verb, parts in sections.items() if parts)
-    values |= {f"new_{name}": value for name, value in {**changes, **(add or {})}.items()}
+    for name, value in {**changes, **(add or {})}.items():
+        values[f"new_{name}"] = value.otherwise if isinstance(value, CopyOf) else value
     parameters = expressions(values, UpdateExpression=text, ConditionExpression=condition)
     return {"Update": {"Key": to_wire(key), **parameters}}

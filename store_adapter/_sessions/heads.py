@@ -14,6 +14,8 @@ from ..keys import RANDOM_ID, Address, Generation, checked
 
 # Heads are rewritten by every append and read by every listing, so little stays inline.
 INLINE_LIMIT = 4 * 1024
+NEVER = 253_370_764_800
+"""The expiry of a pinned session. DynamoDB and the conditions below need no other case for it."""
 
 # Closes the race with a delete, and with a delete followed by a new session of the same id.
 SAME_GENERATION = "#gen = :gen AND #v = :v"
@@ -44,13 +46,14 @@ class Head:
     def parse(cls, address: Address, item: Item) -> Self:
         items.require_format(item)
         generation_id = checked(RANDOM_ID, attribute(item, "gen", str), "generation")
+        expires_at = attribute(item, "expires_at", int, NEVER)
         return cls(
             generation=Generation(address, generation_id),
             chunks=attribute(item, "chunks", int),
             subpaths=attribute(item, "subpaths", int, 0),
             mtime=attribute(item, "mtime", int),
             listed_at=attribute(item, "listed_at", int, 0),
-            expires_at=attribute(item, "expires_at", int, 0) or None,
+            expires_at=None if expires_at == NEVER else expires_at,
             lease=attribute(item, "lease", str, "") or None,
             lease_until=attribute(item, "lease_until", int, 0),
             draft=attribute(item, "draft", bool, False),
@@ -102,7 +105,7 @@ class Fence:
     ) -> Action:
         """The head's part in a write: enforce the fence, slide the expiry, apply `changes`."""
         clauses = [SAME_GENERATION, NOT_EXPIRED, LEASE_HELD if self.lease else "", condition]
-        later = {"expires_at": expiry(backend)} if slide else {}
+        later = {"expires_at": slid_expiry(backend)} if slide else {}
         return items.update(
             self.generation.address.head_key,
             {**CANCELS_REWRITE, **later, **(changes or {})},
@@ -137,6 +140,11 @@ def moment(backend: Backend) -> dict[str, Any]:
 
 def expiry(backend: Backend) -> int | None:
     return None if backend.ttl is None else math.ceil(backend.clock() + backend.ttl)
+
+
+def slid_expiry(backend: Backend) -> items.CopyOf | None:
+    """For a write to a head that exists. A pinned one has NEVER in `pinned`."""
+    return None if (later := expiry(backend)) is None else items.CopyOf("pinned", later)
 
 
 def read_any(backend: Backend, address: Address) -> Head | None:

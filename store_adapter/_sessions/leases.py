@@ -28,7 +28,7 @@ def acquire(
         lease = {"lease": token, "lease_until": now + int(seconds * 1000), "listed_at": now}
         take = items.update(
             address.head_key,
-            {**lease, **heads.CANCELS_REWRITE, "expires_at": heads.expiry(backend)},
+            {**lease, **heads.CANCELS_REWRITE, "expires_at": heads.slid_expiry(backend)},
             _OPEN,
             mine=token,
             dead=take_over or token,

@@ -21,18 +21,25 @@ _UNCHANGED = (
     "#gen = :gen AND #chunks = :chunks"
     " AND (attribute_not_exists(#subpaths) OR #subpaths = :subpaths)"
 )
+_FREE = "attribute_not_exists(#pk)"
 
 
 def set_aside(backend: Backend, fence: Fence, seconds: float) -> None:
-    """Delete a session, but keep its head for `seconds`. An earlier one of that id makes way."""
+    """Delete a session, but keep its head for `seconds`."""
     target = fence.generation.address.at(DELETED)
     for _ in attempts(max(backend.retry_for, 1)):
         head = heads.read_any(backend, fence.generation.address)
         if head is None or head.generation != fence.generation:
             return
         kept = {"expires_at": math.ceil(backend.clock() + seconds), "listed_at": backend.now_ms()}
-        if backend.transact(_removal(head), _copy(head, target, "", **kept)):
+        if backend.transact(_removal(head), _copy(head, target, _FREE, **kept)):
             return
+        earlier = heads.read_for_write(backend, target)  # removes one whose time is up
+        if earlier and earlier.generation.id != head.generation.id:
+            raise RecordConflictError(
+                "An earlier session with this id was deleted, and can still be restored. Purge"
+                " that one first, or purge this one."
+            )
     raise StoreUnavailableError("The session kept changing while it was deleted. Try again.")
 
 
@@ -41,13 +48,12 @@ def bring_back(backend: Backend, fence: Fence) -> Fence:
     head, target = fence.verify(backend), fence.generation.address.at("")
     restored = Fence(Generation(target, head.generation.id))
     heads.read_for_write(backend, target)  # removes a head that has expired
-    fresh = {"expires_at": heads.expiry(backend), "listed_at": backend.now_ms()}
-    if not backend.transact(
-        _removal(head), _copy(head, target, "attribute_not_exists(#pk)", **fresh)
-    ):
+    expires_at = head.item.get("pinned") or heads.expiry(backend)
+    fresh = {"expires_at": expires_at, "listed_at": backend.now_ms()}
+    if not backend.transact(_removal(head), _copy(head, target, _FREE, **fresh)):
         current = heads.read_any(backend, target)
         if current and current.generation != restored.generation:
-            raise RecordConflictError("Another session has that id now. Delete that one first.")
+            raise RecordConflictError("Another session has that id now. Fork and purge it first.")
         restored.verify(backend)
     return restored
 
@@ -66,7 +72,9 @@ def rewriting(backend: Backend, fence: Fence, session_id: str) -> Iterator[Fence
     try:
         yield Fence(copy)
         filled = Fence(copy).verify(backend)
-        times = {name: old.item.get(name) for name in ("mtime", "listed_at", "expires_at")}
+        times = {
+            name: old.item.get(name) for name in ("mtime", "listed_at", "expires_at", "pinned")
+        }
         # Every write to the session removes `next_gen`, so the copy lacks none of them.
         swap = _copy(filled, address, "#next_gen = :gen", **times)
         if not backend.transact(_removal(filled), swap):

@@ -11,8 +11,8 @@ import pytest
 from baton import ApiError, Client
 from baton.local.model import Reply
 from baton.local.stack import STORAGE
-from lambdas.service.data.redactor import Redactor
 from lambdas.turns.models import Event
+from lambdas.turns.redactor import Redactor
 from lambdas.turns.transcript import marks, steering
 from tests.kit.director import bash, call, delegate, echo
 from tests.kit.rig import PATIENCE

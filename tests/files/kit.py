@@ -98,7 +98,7 @@ class Bench:
         """A cold worker that has restored the files, and the directory that they are in."""
         manifests._cache.clear()
         records, scratch = records or self.records, scratch or self.scratch()
-        workspace = SessionFiles(records, scratch, Limits(**limits))
+        workspace = SessionFiles(records, scratch, Limits(**limits), scrub=bytes)
         started_at = "earlier" if resumed else None
         if turn and (changes := workspace.snapshot(turn_record(turn, started_at=started_at))):
             records.commit(*changes)
@@ -115,7 +115,12 @@ class Bench:
 
     def rewind(self, number, keep_since=None):
         files = self.snapshot(number).before
-        self.records.commit(*snapshots.restoring(self.records, files, keep_since))
+
+        def wanted(now):
+            uploads = now["workspace"].changes_since(keep_since) if keep_since else {}
+            return {**files, "workspace": snapshots.with_uploads(files["workspace"], uploads)}
+
+        self.records.commit(*snapshots.restoring(self.records, wanted))
         return contents(self.files)
 
     def fork(self, files=None):

@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from lambdas.files import limits
-from lambdas.files.merging import OnConflict
 from lambdas.files.models import File, WorkspaceFullError
 from lambdas.files.store import Files
 from lambdas.worker.files import disk
@@ -180,7 +179,7 @@ def test_a_tree_that_cannot_be_saved_among_the_spills_fails_nothing(bench):
 def sharing(bench, sessions):
     memory = Files(bench.records, "memory", limit_mib=1)
     roots = [bench.scratch().memory for _ in range(sessions)]
-    saved = [SavedDirectory(memory, root, OnConflict.KEEP_BOTH) for root in roots]
+    saved = [SavedDirectory(memory, root) for root in roots]
     for each in saved:
         each.restore()
     return memory, zip(saved, roots, strict=True)

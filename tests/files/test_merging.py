@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lambdas.files.merging import OnConflict, merge, obstacles
+from lambdas.files.merging import merge, obstacles
 from lambdas.files.models import File, WorkspaceFullError
 
 
@@ -21,12 +21,11 @@ def changes(base, ours):
     return {it: ours.get(it) for it in sorted({*base, *ours}) if base.get(it) != ours.get(it)}
 
 
-def merged(base, ours, theirs, on_conflict):
+def merged(base, ours, theirs):
     base, ours, theirs = listing(base), listing(ours), listing(theirs)
-    return merge(base, changes(base, ours), theirs, on_conflict)
+    return merge(base, changes(base, ours), theirs)
 
 
-@pytest.mark.parametrize("on_conflict", OnConflict)
 @pytest.mark.parametrize(
     ("base", "ours", "theirs", "expected"),
     [
@@ -41,24 +40,22 @@ def merged(base, ours, theirs, on_conflict):
         ({}, {"e": ""}, {"e/x": "2"}, {"e": "", "e/x": "2"}),
     ],
 )
-def test_changes_are_joined(base, ours, theirs, expected, on_conflict):
-    assert merged(base, ours, theirs, on_conflict).files == listing(expected)
+def test_changes_are_joined(base, ours, theirs, expected):
+    assert merged(base, ours, theirs).files == listing(expected)
 
 
-def test_the_later_version_of_a_file_is_replaced_or_kept_beside_it():
+def test_the_later_version_of_a_file_is_kept_beside_the_other():
     theirs = {"n.md": "2", "n.conflict-1.md": "older"}
-    replaced = merged({"n.md": "0"}, {"n.md": "1"}, theirs, OnConflict.DISCARD)
-    assert replaced == (listing(theirs), [("n.md", None)])
-    kept = merged({"n.md": "0"}, {"n.md": "1"}, theirs, OnConflict.KEEP_BOTH)
+    kept = merged({"n.md": "0"}, {"n.md": "1"}, theirs)
     assert kept == (listing({**theirs, "n.conflict-2.md": "1"}), [("n.md", "n.conflict-2.md")])
 
 
 def test_moving_aside_never_makes_a_path_that_cannot_be_restored():
     name = "😀" * 63
-    [conflict] = merged({}, {name: "1"}, {name: "2"}, OnConflict.KEEP_BOTH).conflicts
+    [conflict] = merged({}, {name: "1"}, {name: "2"}).conflicts
     assert len(os.fsencode(conflict.kept_as)) <= 255
     with pytest.raises(WorkspaceFullError, match="too long"):
-        merged({}, {"e/" * 2047 + "x": "1"}, {"e": "2"}, OnConflict.DISCARD)
+        merged({}, {"e/" * 2047 + "x": "1"}, {"e": "2"})
 
 
 PATHS = st.lists(st.sampled_from("ab"), min_size=1, max_size=3).map("/".join)
@@ -71,7 +68,7 @@ SOUND = TREES.map(
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(SOUND, SOUND, SOUND)
 def test_nothing_that_either_side_wrote_is_lost_and_the_result_is_a_tree(base, ours, theirs):
-    files, _ = merge(base, changes(base, ours), theirs, OnConflict.KEEP_BOTH)
+    files, _ = merge(base, changes(base, ours), theirs)
     assert not obstacles(files, files)
     assert all(files[path] == file for path, file in changes(base, theirs).items() if file)
     kept = {(path.replace(".conflict-1", ""), file.sha256) for path, file in files.items()}

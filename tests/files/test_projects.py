@@ -52,7 +52,7 @@ def base(tmp_path, monkeypatch):
 
 def test_a_warm_worker_reuses_a_large_workspace_and_shows_what_a_cold_one_would(bench, base):
     names = ["same", "uploaded", "unsaved", "removed", "gone/a/b", "locked/f", "cleaned"]
-    with scratch.scratch_for("1" * 16) as first:
+    with scratch.scratch_for("1" * 16, "parent") as first:
         workspace, root = bench.worker(scratch=first, ignore=["*.log"])
         write(root, dict.fromkeys([*names, "x.log"], b"1"))
         (root / "locked").chmod(0o500)
@@ -66,7 +66,7 @@ def test_a_warm_worker_reuses_a_large_workspace_and_shows_what_a_cold_one_would(
     bench.files.put("uploaded", b"2")
     bench.files.delete(bench.files.get("gone/a/b").file)
 
-    with scratch.scratch_for("1" * 16) as second:
+    with scratch.scratch_for("1" * 16, "parent") as second:
         workspace, root = bench.worker(scratch=second)
         assert picture(root) == picture(bench.worker()[1])
         assert (root / "same").stat().st_ctime_ns == changed_ns
@@ -75,13 +75,14 @@ def test_a_warm_worker_reuses_a_large_workspace_and_shows_what_a_cold_one_would(
             workspace.checkpoint()
         assert not made
     assert list(base.iterdir())
-    with scratch.scratch_for("2" * 16) as another:
+    with scratch.scratch_for("1" * 16, "a fork") as another:
         assert list(base.iterdir()) == [another.root]
+        assert list(another.workspace.iterdir()) == []
 
 
 def test_no_workspace_is_kept_after_an_error(bench, base):
     def lose_the_session():
-        with scratch.scratch_for("1" * 16) as doomed:
+        with scratch.scratch_for("1" * 16, "parent") as doomed:
             bench.turn(dict.fromkeys("abcde", b"1"), scratch=doomed)
             raise LookupError
 

@@ -51,7 +51,7 @@ def test_only_the_newest_snapshots_are_kept_and_the_sweep_takes_the_rest(bench):
 
 def test_a_rewind_conflicts_with_an_upload_that_came_first(bench):
     bench.turn({"a": b"1"}, turn=1)
-    changes = snapshots.restoring(bench.records, bench.snapshot(1).before)
+    changes = snapshots.restoring(bench.records, lambda _now: bench.snapshot(1).before)
     bench.files.put("upload", b"2")
     with pytest.raises(RecordConflictError):
         bench.records.commit(*changes)

@@ -3,6 +3,7 @@
 import pytest
 
 from lambdas.files.store import Files
+from lambdas.turns.models import Posting
 from lambdas.turns.repository import TurnRepository
 from lambdas.worker.transcript.recovery import prompt_uuid
 from tests.formats.stored import load
@@ -39,7 +40,10 @@ async def test_turns_events_and_files_open(store):
         ledger, turn = repository.oldest_unfinished()
         assert (ledger.cost_usd, turn.pending.input) == (0.5, {"command": "ls"})
         assert repository.prompt(turn.turn_id) == "Où?"
-        assert repository.accept("Où?", "again", limit=5, key="once", digest="d") == (turn, False)
+        assert repository.accept(Posting("Où?", "again", key="once", digest="d"), limit=5) == (
+            turn,
+            False,
+        )
         assert [e.data["status"] for e in repository.events(0)] == ["queued", "running", "waiting"]
         found = {it.file.path: (files.read(it), it.file.executable) for it in files.scan()}
         assert found == {"run.sh": (b"inline", True), "é/big": (b"attached", False)}

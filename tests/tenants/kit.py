@@ -10,7 +10,7 @@ from baton.local.stack import STORAGE
 from lambdas.runtime.stores import Credentials, store_for
 from lambdas.tenants.repository import repository_for
 from lambdas.turns import changes, layout
-from lambdas.turns.models import Usage
+from lambdas.turns.models import Posting, Profile, Usage
 from lambdas.turns.states import Status
 from lambdas.turns.wakeups import Job
 from lambdas.worker.limits.budget import BudgetCheck
@@ -26,13 +26,16 @@ class Desk:
 
     def __init__(self, tenant="acme", agent=None, user=None):
         self.tenant, self.id = tenant, str(uuid.uuid4())
-        ledger = Put(layout.LEDGER, layout.new_ledger(random_id(), None, agent, user).stored())
+        ledger = Put(
+            layout.LEDGER,
+            layout.new_ledger(random_id(), Profile(agent=agent or "default", user=user)).stored(),
+        )
         groups = [Join(layout.user_group(user))] if user else []
         self.handle, _ = store_for(tenant).blocking.create(self.id, ledger, *groups)
         self.repository = repository_for(tenant, self.id, self.handle.records)
 
     def accept(self, **options):
-        return self.repository.accept("hi", "request", limit=100, key=None, digest="", **options)[0]
+        return self.repository.accept(Posting("hi", "request", **options), limit=100)[0]
 
     def start(self):
         return self.repository.apply(changes.start, self.accept().turn_id, history_length=0)

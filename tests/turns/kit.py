@@ -6,7 +6,7 @@ import pytest
 
 from lambdas.turns import changes
 from lambdas.turns.layout import new_ledger
-from lambdas.turns.models import Pending, timestamp
+from lambdas.turns.models import Pending, Posting, Profile, timestamp
 from lambdas.turns.queue import RefusedError, TurnQueue
 
 
@@ -14,7 +14,7 @@ class Desk:
     """A queue in memory. `desk(change, number, ...)` changes it, and gives that turn."""
 
     def __init__(self):
-        self.queue = TurnQueue(new_ledger("0" * 16), {}, now=1000)
+        self.queue = TurnQueue(new_ledger("0" * 16, Profile()), {}, now=1000)
 
     def __getitem__(self, number):
         return self.queue.turns[f"{number:06d}-x"]
@@ -24,9 +24,7 @@ class Desk:
         return self[number]
 
     def accept(self, when_busy="queue", prompt="hi"):
-        self.queue = changes.accept(
-            self.queue, "x", prompt, "request", limit=5, when_busy=when_busy
-        )
+        self.queue = changes.accept(self.queue, "x", Posting(prompt, "request", when_busy), limit=5)
         return self[self.queue.ledger.turns]
 
     def later(self, seconds):

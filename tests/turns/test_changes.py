@@ -34,12 +34,12 @@ def test_the_first_event_has_the_prompt_with_media_named(desk):
 
 def test_a_decision_is_audited_and_cannot_be_changed(desk):
     desk.waiting(input_schema=AMOUNT, approvers="operator")
-    edit = ALLOW.but(input={"amount": 40})
+    edit = ALLOW.but(input={"amount": 40}, remember=True)
     assert refusal(desk, changes.decide, 1, "c", DENY) == "operator_required"
     assert refusal(desk, changes.decide, 1, "other", ALLOW) == "not_pending"
     with pytest.raises(RefusedError, match=r"input\.amount: 'all' is not of type 'number'"):
         desk(changes.decide, 1, "c", ALLOW.but(input={"amount": "all"}), operator=True)
-    turn = desk(changes.decide, 1, "c", edit, by="lead-7", remember=True, operator=True)
+    turn = desk(changes.decide, 1, "c", edit, by="lead-7", operator=True)
     [audit] = turn.approvals
     assert (audit.input, audit.decision, audit.by) == ({"amount": 40}, "allow", "lead-7")
     assert desk.queue.ledger.remembered == ["refund"]
@@ -68,7 +68,7 @@ def test_a_schema_that_cannot_be_checked_refuses_the_edit(desk, rule):
 )
 def test_an_answer_of_the_wrong_kind_is_refused(desk, pending, answer, remember):
     desk.waiting(**pending)
-    assert refusal(desk, changes.decide, 1, "c", answer, remember=remember) == "invalid_request"
+    assert refusal(desk, changes.decide, 1, "c", answer.but(remember=remember)) == "invalid_request"
 
 
 def test_silence_denies_a_call_and_a_result_after_it_is_late(desk):

@@ -7,6 +7,7 @@ import pytest
 
 from lambdas.turns import changes
 from lambdas.turns.layout import LEDGER, turn_name
+from lambdas.turns.models import Posting
 from lambdas.turns.queue import RefusedError
 from lambdas.turns.repository import NewEvent, TurnRepository
 from lambdas.turns.states import Status
@@ -36,7 +37,7 @@ def worker(handle, api):
 
 
 def accept(repository, prompt="hi", key=None, **options):
-    return repository.accept(prompt, "request", limit=100, key=key, digest="", **options)[0]
+    return repository.accept(Posting(prompt, "request", key=key, **options), limit=100)[0]
 
 
 def text(words):

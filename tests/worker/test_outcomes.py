@@ -6,7 +6,7 @@ import pytest
 
 from lambdas.runtime.settings import Limits
 from lambdas.turns.layout import new_ledger
-from lambdas.turns.models import Event, Turn, Usage, epoch
+from lambdas.turns.models import Event, Profile, Turn, Usage, epoch
 from lambdas.turns.queue import TurnQueue
 from lambdas.worker.limits.cost import CostMeter
 from lambdas.worker.outcome import Outcome, Stop, apply_outcome, with_retry_limits
@@ -119,7 +119,7 @@ def test_after_a_crash_each_call_gets_the_events_that_it_lacks():
 
 def test_throttling_backs_off_until_its_limit_and_progress_starts_it_afresh():
     def settled(turn, outcome, now):
-        queue = TurnQueue(new_ledger("w").but(unfinished=["1-a"]), {"1-a": turn}, now)
+        queue = TurnQueue(new_ledger("w", Profile()).but(unfinished=["1-a"]), {"1-a": turn}, now)
         limited = with_retry_limits(outcome, turn, Limits(), now)
         return apply_outcome(queue, turn, limited, {}).turns["1-a"]
 

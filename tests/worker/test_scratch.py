@@ -20,7 +20,7 @@ ID = "0123456789abcdef"
 TURN = f"""
 import subprocess, sys
 from lambdas.worker.files.scratch import scratch_for
-with scratch_for({ID!r}) as scratch:
+with scratch_for({ID!r}, 'generation') as scratch:
     assert not list(scratch.workspace.iterdir())
     subprocess.run(sys.argv[1], shell=True, cwd=scratch.root, check=True)
 """

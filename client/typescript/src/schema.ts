@@ -538,10 +538,27 @@ export interface paths {
         put?: never;
         /**
          * Replace a text with `[redacted]` everywhere in a session, all at once and for good
-         * @description The workspace's files that hold it are named, and left for you to delete.
+         * @description That includes its text files and its user's memory. A binary file that holds it is named, and left for you to delete. The session may be a deleted one.
          */
         post: operations["redact_session"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{session_id}/remembered/{tool}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Take back a `remember`, so that the tool's next call needs approval again */
+        delete: operations["forget_tool"];
         options?: never;
         head?: never;
         patch?: never;
@@ -576,7 +593,7 @@ export interface paths {
         put?: never;
         /**
          * Return the conversation and the files to just before a turn
-         * @description That turn and later ones are marked `rewound`. Their cost stays.
+         * @description That turn and later ones are marked `rewound`. Their cost stays, and so do the files that were uploaded since the last turn.
          */
         post: operations["rewind_session"];
         delete?: never;
@@ -646,7 +663,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List a transcript's raw entries, for export */
+        /**
+         * List a transcript's raw entries, for export
+         * @description Only the session's user and operators get the system prompt, the memory and the CLI's notes.
+         */
         get: operations["list_entries"];
         put?: never;
         post?: never;
@@ -668,7 +688,7 @@ export interface paths {
         put?: never;
         /**
          * Queue a turn
-         * @description `when_busy` says what to do if the session has one unfinished.
+         * @description `when_busy` says what to do if the session has one unfinished. With `replaces` it is an edit or a regeneration, which needs an idle session unless `when_busy` is `interrupt`.
          */
         post: operations["post_turn"];
         delete?: never;
@@ -765,10 +785,10 @@ export interface paths {
             cookie?: never;
         };
         get?: never;
-        /** Rate a turn that has ended. This replaces its earlier feedback */
+        /** Rate a turn that has ended. This replaces only the caller's own earlier feedback */
         put: operations["put_feedback"];
         post?: never;
-        /** Remove a turn's feedback, if it has any */
+        /** Remove the caller's own feedback from a turn, if it has any */
         delete: operations["delete_feedback"];
         options?: never;
         head?: never;
@@ -1019,6 +1039,15 @@ export interface components {
             resets_at: string;
             /** Spent Usd */
             spent_usd: number;
+        };
+        /** Cancel */
+        Cancel: {
+            /**
+             * Tool Use Id
+             * @description Cancel only while the turn waits on this call.
+             * @default null
+             */
+            tool_use_id?: string | null;
         };
         /**
          * ClientTool
@@ -1655,8 +1684,20 @@ export interface components {
         };
         /** NewTurn */
         NewTurn: {
+            /**
+             * Last Turn
+             * @description The newest turn that the caller has seen, or "" for none. A request that would cancel or undo a newer one gets 409 `session_changed`, and does nothing.
+             * @default null
+             */
+            last_turn?: string | null;
             /** Prompt */
             prompt: string | (components["schemas"]["TextBlock"] | components["schemas"]["ImageBlock"] | components["schemas"]["DocumentBlock"])[];
+            /**
+             * Replaces
+             * @description Rewind to before this turn and post the new one: both or neither.
+             * @default null
+             */
+            replaces?: string | null;
             /**
              * When Busy
              * @default queue
@@ -1883,14 +1924,19 @@ export interface components {
         Redaction: {
             /**
              * Files
-             * @description The workspace's files that hold it. They are unchanged.
+             * @description The binary files that hold it. They are unchanged.
              */
             files: string[];
             /**
              * Forks
-             * @description Sessions that were forked from this one. Redact each.
+             * @description Those of `related` that were forked from this one.
              */
             forks: string[];
+            /**
+             * Related
+             * @description The sessions that share a past with this one through forks, deleted ones too. They are unchanged, so redact each.
+             */
+            related: string[];
             /**
              * Replaced
              * @description How many stored places held the text.
@@ -1904,7 +1950,10 @@ export interface components {
              * @description False if it was there already.
              */
             created: boolean;
-            /** Unfinished Turns */
+            /**
+             * Unfinished Turns
+             * @description These were restored as cancelled.
+             */
             unfinished_turns: string[];
         };
         /**
@@ -1929,18 +1978,24 @@ export interface components {
         };
         /** Rewind */
         Rewind: {
+            /**
+             * Last Turn
+             * @description The newest turn that the caller has seen, or "" for none. A request that would cancel or undo a newer one gets 409 `session_changed`, and does nothing.
+             * @default null
+             */
+            last_turn?: string | null;
             /** Turn Id */
             turn_id: string;
         };
         /**
          * ScheduleView
-         * @description `next_at` is null while it is paused, and once its `at` has passed.
+         * @description `next_at` is null while it is paused or its session is deleted, and after its `at`.
          *
          *     A follow-up has `arranged_by_turn`, the turn whose tool asked for it.
          */
         ScheduleView: {
             /** Agent */
-            agent: string | null;
+            agent: string;
             /** Arranged By Turn */
             arranged_by_turn: string | null;
             /** At */
@@ -2035,6 +2090,8 @@ export interface components {
             expires_at: string | null;
             /** First Prompt */
             first_prompt: string | null;
+            /** Forked From */
+            forked_from: string | null;
             /** Last Event Id */
             last_event_id: number;
             /** Metadata */
@@ -2046,6 +2103,11 @@ export interface components {
              * @description The caller is one of its readers, and no more.
              */
             read_only: boolean;
+            /**
+             * Remembered
+             * @description The tools that are always allowed.
+             */
+            remembered: string[];
             /** Session Id */
             session_id: string;
             /** Shared With */
@@ -2085,6 +2147,8 @@ export interface components {
             expires_at: string | null;
             /** First Prompt */
             first_prompt: string | null;
+            /** Forked From */
+            forked_from: string | null;
             /** Metadata */
             metadata: {
                 [key: string]: unknown;
@@ -2438,6 +2502,8 @@ export interface components {
              * @description Its first 500 characters.
              */
             prompt: string;
+            /** Ratings */
+            ratings: components["schemas"]["Feedback"][];
             /** Session Id */
             session_id: string;
             status: components["schemas"]["Status"];
@@ -2489,6 +2555,7 @@ export interface components {
              * @default 0
              */
             failed_attempts: number;
+            /** @description The rating of the session's user, or with none, the first of `ratings`. */
             feedback: components["schemas"]["Feedback"] | null;
             /** Finished At */
             finished_at: string | null;
@@ -2508,6 +2575,12 @@ export interface components {
             posted_by: string | null;
             /** Prompt */
             prompt: string | null;
+            /**
+             * Ratings
+             * @description One for each person who rated it. Only an operator gets the others'.
+             * @default []
+             */
+            ratings: components["schemas"]["Feedback"][];
             /** Result */
             result: string | null;
             /**
@@ -2675,6 +2748,7 @@ export interface components {
              * @default 0
              */
             failed_attempts: number;
+            /** @description The rating of the session's user, or with none, the first of `ratings`. */
             feedback: components["schemas"]["Feedback"] | null;
             /** Finished At */
             finished_at: string | null;
@@ -2694,6 +2768,12 @@ export interface components {
             posted_by: string | null;
             /** Prompt */
             prompt: string | null;
+            /**
+             * Ratings
+             * @description One for each person who rated it. Only an operator gets the others'.
+             * @default []
+             */
+            ratings: components["schemas"]["Feedback"][];
             /** Result */
             result: string | null;
             /**
@@ -2780,7 +2860,6 @@ export interface operations {
         parameters: {
             query?: {
                 user?: string;
-                history?: "partial" | "whole";
             };
             header?: never;
             path: {
@@ -4288,6 +4367,8 @@ export interface operations {
             query?: {
                 /** @description Remove it for good, even if it is deleted already. */
                 purge?: boolean;
+                /** @description Purge it if it is deleted, and never if it is live. */
+                deleted?: boolean;
             };
             header?: never;
             path: {
@@ -4834,6 +4915,45 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Redaction"];
                 };
+            };
+            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    forget_tool: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                session_id: string;
+                tool: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A problem. Its `code` is stable; docs/api.md lists them. */
             "4XX": {
@@ -5413,7 +5533,11 @@ export interface operations {
             };
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Cancel"];
+            };
+        };
         responses: {
             /** @description Accepted */
             202: {

@@ -49,7 +49,7 @@ def list_changes(
     return files.changes(wanted, limit, cursor)
 
 
-@route("GET", "/sessions/<session_id>/rewind", {200: Page[FileChange]}, Permission.READ)
+@route("GET", "/sessions/<session_id>/rewind", {200: Page[FileChange]}, Permission.MANAGE)
 def preview_rewind(
     session: SessionHandle,
     turn_id: Annotated[str, Query(max_length=500, description="The first turn to undo.")],

@@ -43,10 +43,13 @@ def erase(body: NewErasure) -> Reply:
     return reply(Erasure(tenant=caller.tenant, user=body.user), 202)
 
 
-@route("POST", "/sessions/<session_id>/redact", {200: Redaction}, Permission.DIRECT)
+@route(
+    "POST", "/sessions/<session_id>/redact", {200: Redaction}, Permission.DIRECT, or_deleted=True
+)
 def redact_session(session: SessionHandle, body: NewRedaction) -> Reply:
     """Replace a text with `[redacted]` everywhere in a session, all at once and for good.
 
-    The workspace's files that hold it are named, and left for you to delete.
+    That includes its text files and its user's memory. A binary file that holds it is named, and
+    left for you to delete. The session may be a deleted one.
     """
     return reply(redaction.redact(current_caller(), session, body.text))

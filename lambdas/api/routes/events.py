@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 
-from lambdas.api.app import Cursor, Limit, Wait, route
+from lambdas.api.app import Cursor, Limit, Wait, current_caller, route
 from lambdas.api.replies import Reply, checked_cursor, fitted, page, reply
 from lambdas.service.access.permissions import Permission
 from lambdas.service.http import to_json
@@ -69,7 +69,14 @@ def _next_page(
 ) -> Page[Any]:
     reader = TurnReader(session.records)
     for ledger in reader.poll(wait):
-        found = page(((event.id, event) for event in reader.events(after, ledger)), limit)
+        hidden = current_caller().hidden_turns(session)
+        # A reader that is following still learns that a turn was rewound.
+        shown = (
+            it
+            for it in reader.events(after, ledger)
+            if "rewound" in it.data or not hidden(it.turn_id)
+        )
+        found = page(((event.id, event) for event in shown), limit)
         if found.items or (ledger.idle and not while_idle):
             break
     return found

@@ -25,7 +25,7 @@ class NewFeedback(Request):
 
 @route("PUT", FEEDBACK, {200: Feedback}, Permission.DIRECT)
 def put_feedback(session: SessionHandle, turn_id: str, body: NewFeedback) -> Reply:
-    """Rate a turn that has ended. This replaces its earlier feedback."""
+    """Rate a turn that has ended. This replaces only the caller's own earlier feedback."""
     feedback = Feedback(**dict(body), by=current_caller().user, at=timestamp())
     _rate(session, turn_id, feedback)
     return reply(feedback)
@@ -33,7 +33,7 @@ def put_feedback(session: SessionHandle, turn_id: str, body: NewFeedback) -> Rep
 
 @route("DELETE", FEEDBACK, {204: None}, Permission.DIRECT)
 def delete_feedback(session: SessionHandle, turn_id: str) -> Reply:
-    """Remove a turn's feedback, if it has any."""
+    """Remove the caller's own feedback from a turn, if it has any."""
     _rate(session, turn_id, None)
     return no_content()
 
@@ -65,7 +65,8 @@ def list_failures(
 
 def _rate(session: SessionHandle, turn_id: str, feedback: Feedback | None) -> None:
     repository = current_caller().repository(session)
-    repository.apply(changes.rate, turns.existing(repository, turn_id).turn_id, feedback)
+    turn = turns.existing(repository, turn_id)
+    repository.apply(changes.rate, turn.turn_id, current_caller().user, feedback)
 
 
 def _listed(query: Query, tenants: Tenants, cursor: str | None) -> Reply:

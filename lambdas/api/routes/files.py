@@ -1,5 +1,6 @@
 """A session's workspace."""
 
+from functools import partial
 from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
@@ -8,6 +9,7 @@ from lambdas.api import files
 from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.files import BINARY, ZIP, IfNoneMatch, UploadId
 from lambdas.api.replies import Reply, reply
+from lambdas.files import snapshots
 from lambdas.files.store import Files, workspace_of
 from lambdas.runtime.settings import Limits
 from lambdas.service.access.permissions import Permission
@@ -84,4 +86,5 @@ def get_archive(session: SessionHandle, directory: Directory = None) -> Reply:
 
 
 def _workspace(session: SessionHandle) -> Files:
-    return workspace_of(session.records, Limits.read())
+    at_work = partial(snapshots.work_in_progress, session.records)
+    return workspace_of(session.records, Limits.read(), at_work)

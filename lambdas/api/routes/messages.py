@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from lambdas.api.app import Cursor, Limit, route
+from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.replies import Reply, fitted, page_of_list, reply
 from lambdas.service import turns
 from lambdas.service.access.permissions import Permission
@@ -14,6 +14,7 @@ from lambdas.service.history.transcripts import Message
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Page, Subagent
 from lambdas.turns.reader import TurnReader
+from lambdas.turns.transcript.shared import conversation_only
 from store_adapter import SessionHandle
 
 SESSION = "/sessions/<session_id>"
@@ -96,9 +97,15 @@ def list_subagent_messages(
 def list_entries(
     session: SessionHandle, agent_id: AgentId = None, limit: Limit = 1000, cursor: Cursor = None
 ) -> Reply:
-    """List a transcript's raw entries, for export."""
+    """List a transcript's raw entries, for export.
+
+    Only the session's user and operators get the system prompt, the memory and the CLI's notes.
+    """
     subpath = None if agent_id is None else _subpath(session, agent_id)
-    return _paged(session, transcripts.entries_of(session, subpath), cursor, limit)
+    entries = transcripts.entries_of(session, subpath)
+    if not current_caller().may(Permission.DIRECT, session):
+        entries = conversation_only(entries)
+    return _paged(session, entries, cursor, limit)
 
 
 def _paged(session: SessionHandle, items: list[Any], cursor: str | None, limit: int) -> Reply:

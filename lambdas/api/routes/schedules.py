@@ -26,7 +26,9 @@ SessionFilter = Annotated[
 @route("POST", "/schedules", {201: ScheduleView}, Permission.OPERATOR)
 def create_schedule(body: NewSchedule, idempotency_key: IdempotencyKey = None) -> Reply:
     """Create a schedule."""
-    return reply(view(schedules.create(current_caller(), body, idempotency_key)), 201)
+    return reply(
+        view(current_caller(), schedules.create(current_caller(), body, idempotency_key)), 201
+    )
 
 
 @route("GET", "/schedules", {200: Page[ScheduleView]}, Permission.ANYONE)
@@ -41,20 +43,25 @@ def list_schedules(
         found = _schedules().all(after)
     else:
         found = _schedules().follow_ups_of(caller.user or "", after)
-    return reply(page(((it.schedule_id, view(it)) for it in filter(_is_visible, found)), limit))
+    return reply(
+        page(
+            ((it.schedule_id, view(current_caller(), it)) for it in filter(_is_visible, found)),
+            limit,
+        )
+    )
 
 
 @route("GET", SCHEDULE, {200: ScheduleView}, Permission.ANYONE)
 def get_schedule(schedule_id: str) -> Reply:
     """Get a schedule."""
-    return reply(view(_existing(schedule_id)))
+    return reply(view(current_caller(), _existing(schedule_id)))
 
 
 @route("PATCH", SCHEDULE, {200: ScheduleView}, Permission.OPERATOR)
 def pause_schedule(schedule_id: str, body: Pause) -> Reply:
     """Pause or resume a schedule. What falls due while it is paused never runs."""
     changed = _schedules().pause(_existing(schedule_id).schedule_id, body.paused)
-    return reply(view(changed or _existing(schedule_id)))
+    return reply(view(current_caller(), changed or _existing(schedule_id)))
 
 
 @route("DELETE", SCHEDULE, {204: None}, Permission.ANYONE)
@@ -69,7 +76,7 @@ def run_schedule(schedule_id: str, idempotency_key: IdempotencyKey = None) -> Re
     """Start a schedule's turn now, even if it is paused. `last_run` says what came of it."""
     schedule, occasion = _existing(schedule_id), f"run/{idempotency_key or random_id()}"
     outcome = schedules.run(current_caller(), schedule, timestamp(), occasion)
-    return reply(view(schedule.but(last_run=outcome)), 202)
+    return reply(view(current_caller(), schedule.but(last_run=outcome)), 202)
 
 
 def _schedules() -> Schedules:

@@ -30,6 +30,9 @@ from store_adapter import SessionHandle
 
 Shared = Annotated[bool, Query(description="Those that others have shared with the caller.")]
 Deleted = Annotated[bool, Query(description="Those that were deleted, and can be restored.")]
+OnlyDeleted = Annotated[
+    bool, Query(description="Purge it if it is deleted, and never if it is live.")
+]
 Purge = Annotated[bool, Query(description="Remove it for good, even if it is deleted already.")]
 
 
@@ -94,12 +97,19 @@ def label_session(session: SessionHandle, body: Labels) -> Reply:
 
 
 @route("DELETE", "/sessions/<session_id>", {204: None}, Permission.MANAGE, or_deleted=True)
-def delete_session(session: SessionHandle, purge: Purge = False) -> Reply:
+def delete_session(
+    session: SessionHandle, purge: Purge = False, deleted: OnlyDeleted = False
+) -> Reply:
     """Delete a session, stopping its turn if one is running.
 
     It is gone at once. Its data is removed after `deleted_session_days`, or now with `purge`.
     """
-    (deleting.purge if purge else deleting.delete)(current_caller(), session.session_id)
+    if deleted:
+        deleting.purge_deleted(current_caller(), session.session_id)
+    elif purge:
+        session.delete()
+    else:
+        deleting.delete(current_caller(), session.session_id)
     return no_content()
 
 
@@ -120,9 +130,10 @@ def restore_session(session: SessionHandle) -> Reply:
 def rewind_session(session: SessionHandle, body: Rewind) -> Reply:
     """Return the conversation and the files to just before a turn.
 
-    That turn and later ones are marked `rewound`. Their cost stays.
+    That turn and later ones are marked `rewound`. Their cost stays, and so do the files that were
+    uploaded since the last turn.
     """
-    rewinding.rewind(current_caller(), session, body.turn_id)
+    rewinding.rewind(current_caller(), session, body.turn_id, body.last_turn)
     return reply(sessions.detail(current_caller(), session))
 
 

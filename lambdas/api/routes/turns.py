@@ -6,10 +6,11 @@ from aws_lambda_powertools.event_handler import Response
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from lambdas.api.app import Cursor, IdempotencyKey, Limit, Wait, current_caller, route
-from lambdas.api.replies import Reply, checked_cursor, fitted, page, reply
-from lambdas.service import listing, turns, warming
+from lambdas.api.replies import Reply, checked_cursor, fitted, no_content, page, reply
+from lambdas.service import listing, posting, turns, warming
 from lambdas.service.access.permissions import Permission
-from lambdas.service.schemas import Answer, NewTurn, Page, ToolResult, WaitingTurn
+from lambdas.service.problems import ProblemError
+from lambdas.service.schemas import Answer, Cancel, NewTurn, Page, ToolResult, WaitingTurn
 from lambdas.turns.layout import TURN_ID
 from lambdas.turns.models import Model, Prompt, Turn, TurnView
 from store_adapter import SessionHandle
@@ -29,9 +30,10 @@ def post_turn(
 ) -> Reply:
     """Queue a turn.
 
-    `when_busy` says what to do if the session has one unfinished.
+    `when_busy` says what to do if the session has one unfinished. With `replaces` it is an edit or
+    a regeneration, which needs an idle session unless `when_busy` is `interrupt`.
     """
-    return _shown(session, turns.post(current_caller(), session, body, idempotency_key), 202)
+    return _shown(session, posting.post(current_caller(), session, body, idempotency_key), 202)
 
 
 @route("GET", TURNS, {200: Page[TurnView], 303: None}, Permission.READ)
@@ -41,7 +43,9 @@ def list_turns(
     """List a session's turns, oldest first."""
     after, repository = checked_cursor(TURN_ID, cursor), current_caller().repository(session)
     found = repository.turns(after, page_size=limit + 1, reverse=order == "desc")
-    return fitted(session.records, reply(page(((t.turn_id, t.view()) for t in found), limit)))
+    shown = (it for it in found if not (it.rewound and current_caller().only_reads(session)))
+    views = ((it.turn_id, turns.view(current_caller(), it)) for it in shown)
+    return fitted(session.records, reply(page(views, limit)))
 
 
 @route("GET", f"{TURNS}/<turn_id>", {200: TurnView, 303: None}, Permission.READ)
@@ -62,12 +66,12 @@ def get_prompt(session: SessionHandle, turn_id: str) -> Reply:
 
 
 @route("POST", f"{TURNS}/<turn_id>/cancel", {202: TurnView, 303: None}, Permission.MANAGE)
-def cancel_turn(session: SessionHandle, turn_id: str) -> Reply:
+def cancel_turn(session: SessionHandle, turn_id: str, body: Cancel) -> Reply:
     """Cancel a turn. One that is already final stays as it is.
 
     A steering turn that the model has been given is refused with 409 `turn_joined`.
     """
-    return _shown(session, turns.cancel(current_caller(), session, turn_id), 202)
+    return _shown(session, turns.cancel(current_caller(), session, turn_id, body.tool_use_id), 202)
 
 
 @route("POST", f"{TURNS}/<turn_id>/approval", {202: TurnView, 303: None}, Permission.MANAGE)
@@ -89,6 +93,17 @@ def post_result(session: SessionHandle, turn_id: str, body: ToolResult) -> Reply
     return _shown(session, turns.deliver(current_caller(), session, turn_id, body), 202)
 
 
+@route("DELETE", "/sessions/<session_id>/remembered/<tool>", {204: None}, Permission.MANAGE)
+def forget_tool(session: SessionHandle, tool: str) -> Reply:
+    """Take back a `remember`, so that the tool's next call needs approval again."""
+    repository = current_caller().repository(session)
+    if tool not in (remembered := repository.ledger().remembered):
+        detail = f"{tool[:64]!r} is not remembered. These are: {', '.join(remembered) or 'none'}."
+        raise ProblemError(404, "tool_not_remembered", detail)
+    repository.forget(tool)
+    return no_content()
+
+
 @route("GET", "/waiting", {200: Page[WaitingTurn], 303: None}, Permission.ANYONE)
 def list_waiting(limit: Limit = 50, cursor: Cursor = None) -> Reply:
     """List the tenant's waiting turns, or with private sessions the user's own.
@@ -103,7 +118,7 @@ def list_waiting(limit: Limit = 50, cursor: Cursor = None) -> Reply:
 
 
 def _shown(session: SessionHandle, turn: Turn, status: int) -> Reply:
-    return fitted(session.records, reply(turn.view(), status))
+    return fitted(session.records, reply(turns.view(current_caller(), turn), status))
 
 
 @route("POST", "/sessions/<session_id>/warm", {202: None}, Permission.DIRECT)

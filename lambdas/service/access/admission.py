@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
@@ -105,6 +105,15 @@ def body_of(event: APIGatewayProxyEvent) -> bytes:
         )
         raise ProblemError(413, "body_too_large", detail)
     return body
+
+
+def require_known_query(path: str, given: Iterable[str], known: Collection[str]) -> None:
+    """One that was ignored would look like a filter that matched everything."""
+    token = ["access_token"] if path.endswith("/stream") else []
+    if unknown := {*given} - {*known, *token}:
+        taken = ", ".join(sorted(known)) or "none"
+        detail = f"{min(unknown)[:64]}: This route has no such query parameter. It takes: {taken}."
+        raise ProblemError(422, "invalid_request", detail)
 
 
 def json_of(body: bytes, content_type: str = "") -> dict[str, Any]:

@@ -5,9 +5,11 @@ import json
 import re
 import time
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import chain
 
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import logger
@@ -19,6 +21,7 @@ from lambdas.tenants import directory
 from lambdas.tenants.repository import repository_for
 from lambdas.turns.layout import PROFILE
 from lambdas.turns.models import Profile
+from lambdas.turns.reader import TurnReader
 from lambdas.turns.repository import TurnRepository
 from lambdas.turns.wakeups import WakeUp
 from store_adapter import BlockingStore, SessionHandle, SessionNotFoundError
@@ -97,7 +100,25 @@ class Caller:
         if idempotency_key is None:
             return str(uuid.uuid4())
         owner = [self.tenant, self.scope] if self.scope else [self.tenant]
-        return str(uuid.uuid5(_SESSIONS, json.dumps([*owner, idempotency_key])))
+        return self.unless_deleted(
+            str(uuid.uuid5(_SESSIONS, json.dumps([*owner, idempotency_key])))
+        )
+
+    def unless_deleted(self, session_id: str) -> str:
+        """A deleted session keeps its id while it can be restored. Another then follows from it."""
+        while self.sessions.deleted.find(session_id) and not self.sessions.find(session_id):
+            session_id = str(uuid.uuid5(_SESSIONS, session_id))
+        return session_id
+
+    def latest(self, first_id: str) -> tuple[str, SessionHandle | None]:
+        """The session that has this id or has taken its place, or else the id for a new one.
+
+        The group finds it even after the deleted ones that it followed have been purged.
+        """
+        for session_id in chain([first_id], self.sessions.ids(successors_group(first_id))):
+            if found := self.find(session_id):
+                return session_id, found
+        return self.unless_deleted(first_id), None
 
     def named(self, user: str | None) -> str | None:
         """The user that a request is for, given the one that it names."""
@@ -114,20 +135,44 @@ class Caller:
 
     def fork_profile(self, parent: Profile) -> Profile:
         """A fork is its maker's if sessions are private, or if they cannot direct the parent."""
-        own = self.rules is SessionRules.PRIVATE or Permission.DIRECT not in self.granted(parent)
-        user = self.named(None) if own else None
-        return parent.but(user=user or parent.user, shared_with=[], thread_id=None)
+        granted = self.granted(parent)
+        own = self.rules is SessionRules.PRIVATE or Permission.DIRECT not in granted
+        user = (self.named(None) if own else None) or parent.user
+        if Permission.MANAGE not in granted:
+            return Profile(agent=parent.agent, user=user)
+        return parent.but(user=user, shared_with=[], thread_id=None)
 
     def authorize(
-        self, permission: Permission, session_id: str | None, *, or_deleted: bool = False
+        self,
+        permission: Permission,
+        session_id: str | None,
+        turn_id: str | None = None,
+        *,
+        or_deleted: bool = False,
     ) -> SessionHandle | None:
         """Check a route's permission, and give the session that its path names."""
         session = None
         if session_id is not None:
-            deleted = self.find_deleted(session_id) if or_deleted else None
-            session = deleted or self.session(session_id)
+            session = self.find(session_id) or (
+                self.find_deleted(session_id) if or_deleted else None
+            )
+            if session is None:
+                raise _not_found(session_id)
         self.require(permission, session)
+        if session and turn_id and self.hidden_turns(session)(turn_id):
+            raise ProblemError(404, "turn_not_found", f"The session has no turn {turn_id[:64]!r}.")
         return session
+
+    def only_reads(self, session: SessionHandle) -> bool:
+        """A reader gets the conversation and the files as they stand, and nothing else."""
+        return not self.may(Permission.MANAGE, session)
+
+    def hidden_turns(self, session: SessionHandle) -> Callable[[str], bool]:
+        """Tells the turns that the session's user has taken back from its readers."""
+        if not self.only_reads(session):
+            return lambda _turn_id: False
+        reader = TurnReader(session.records)
+        return cache(lambda turn_id: bool((turn := reader.turn(turn_id)) and turn.rewound))
 
     def require(self, permission: Permission, session: SessionHandle | None = None) -> None:
         if permission not in permissions.ON_A_SESSION:
@@ -155,6 +200,10 @@ class Caller:
 
     def granted(self, profile: Profile) -> Permissions:
         return permissions.on_session(self.role, self.rules, self.user, profile)
+
+
+def successors_group(first_id: str) -> str:
+    return f"successors/{first_id}"
 
 
 def digest(*request: object) -> str:

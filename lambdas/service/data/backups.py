@@ -13,6 +13,7 @@ from lambdas.runtime.stores import store_for
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.data import copies
 from lambdas.service.data.copies import SessionCopy
+from lambdas.service.history import deleting
 from lambdas.service.problems import ProblemError
 from lambdas.tenants.memories import Memories
 from lambdas.turns.layout import LEDGER
@@ -44,7 +45,7 @@ class SessionBackup(SessionCopy):
 
 class Restored(Model):
     created: bool = Field(description="False if it was there already.")
-    unfinished_turns: list[str]
+    unfinished_turns: list[str] = Field(description="These were restored as cancelled.")
 
 
 def store_of(kind: Kind, tenant: str) -> BlockingStore:
@@ -82,21 +83,28 @@ def back_up(
 def restore(caller: Caller, kind: Kind, tenant: str, backup: SessionBackup) -> Restored:
     """The session appears whole or not at all. Nothing wakes it, counts it or tells of it."""
     store, origin = store_of(kind, tenant), digest(backup.session_id, backup.version)
-    if (present := store.find(backup.session_id)) is None:
+    live = store.find(backup.session_id)
+    present, cancelled = live or store.deleted.find(backup.session_id), list[str]()
+    if present is None:
         _require_complete(backup)
         times = {"mtime": backup.mtime, "active_at": backup.active_at}
         with store.draft(backup.session_id, **times) as draft:
             copies.write(draft, backup, _attached(caller, draft.records, backup.packs))
+            # Such a turn may have gone on since the backup, and its commands would run twice.
+            cancelled = deleting.discard_unfinished(draft)
             draft.records.commit(Put(_RESTORED, origin))
     else:
         mark = present.records.get(_RESTORED)
         if not (mark and mark.value == origin) and copies.version_of(present) != backup.version:
-            detail = "Another version of it is there already, and was left as it is."
-            raise ProblemError(409, "restore_conflict", detail)
+            where = "there already" if live else "among the deleted sessions. Restore or purge that"
+            raise ProblemError(409, "restore_conflict", f"Another version of it is {where}.")
+        if not live:
+            cancelled = deleting.discard_unfinished(present)
+            present.records.commit(Put(_RESTORED, origin), touch=False)
+            present.undelete()
     for pack in backup.packs:
         caller.sessions.discard_upload(str(pack.upload_id), caller.scope)
-    ledger = backup.records[LEDGER].value if LEDGER in backup.records else {}
-    return Restored(created=present is None, unfinished_turns=ledger.get("unfinished", []))
+    return Restored(created=live is None, unfinished_turns=cancelled)
 
 
 def _require_complete(backup: SessionBackup) -> None:

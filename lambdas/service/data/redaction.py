@@ -5,36 +5,38 @@ changes nothing, no cache of the old session is used again, and its purge takes 
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
+from functools import partial
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from lambdas.files import packs
-from lambdas.files.models import StoredFile
+from lambdas.files.models import StoredFile, parents, path_fault
 from lambdas.files.packs import Packer
 from lambdas.files.trees import root_name
+from lambdas.runtime.stores import store_for
 from lambdas.service.access.caller import Caller
 from lambdas.service.data import copies
-from lambdas.service.data.copies import CopiedFile, SessionCopy
-from lambdas.service.data.redactor import MIN_CHARACTERS, REDACTED, Redactor, unsigned
-from lambdas.service.history import past
-from lambdas.service.history.forking import forks_group
-from lambdas.service.problems import ProblemError
+from lambdas.service.data.copies import CopiedDirectory, SessionCopy
+from lambdas.service.history import deleting, family, past, rewinding
 from lambdas.service.schemas import Request
+from lambdas.tenants.memories import Memories, files_of
 from lambdas.tenants.schedules import Schedules
 from lambdas.turns import layout
 from lambdas.turns.models import Model
-from store_adapter import RecordConflictError, Records, SessionBusyError, SessionHandle, attempts
+from lambdas.turns.reader import TurnReader
+from lambdas.turns.redactor import MIN_CHARACTERS, REDACTED, Redactor, is_binary, unsigned
+from store_adapter import SessionHandle, random_id
 
-_WORKSPACE = root_name("workspace")
-_MOST_FORKS = 1000
+_PRESENT = (root_name("workspace"), root_name("memory"))
 
 
 def _not_the_mark(text: str) -> str:
-    if text in REDACTED or not text.strip():
-        raise ValueError(f"Should be more than white space, and no part of {REDACTED}")
+    if text.strip() in REDACTED or len(text.strip()) < MIN_CHARACTERS:
+        raise ValueError(
+            f"Should be {MIN_CHARACTERS} characters or more, and no part of {REDACTED}"
+        )
     return text
 
 
@@ -46,41 +48,55 @@ class NewRedaction(Request):
 
 class Redaction(Model):
     replaced: int = Field(description="How many stored places held the text.")
-    files: list[str] = Field(description="The workspace's files that hold it. They are unchanged.")
-    forks: list[str] = Field(description="Sessions that were forked from this one. Redact each.")
+    files: list[str] = Field(description="The binary files that hold it. They are unchanged.")
+    related: list[str] = Field(
+        description="The sessions that share a past with this one through forks, deleted ones too."
+        " They are unchanged, so redact each."
+    )
+    forks: list[str] = Field(description="Those of `related` that were forked from this one.")
 
 
 def redact(caller: Caller, session: SessionHandle, text: str) -> Redaction:
-    # A worker releases its lease a moment after its turn has ended.
-    for _ in attempts(3):
-        with suppress(SessionBusyError, RecordConflictError):
-            return _redact(caller, session, Redactor(text))
-    return _redact(caller, session, Redactor(text))
+    if caller.sessions.find(session.session_id) is None:  # it is deleted, so its turns never end
+        deleting.discard_unfinished(session)
+    reader = TurnReader(session.records)
+    ledger, relatives = reader.ledger(), family.relatives(caller, session)
+    forks = [it.session_id for it in relatives if family.is_fork_of(it, session)]
+    replaced, files = rewinding.once_free(lambda: _rewrite(session, Redactor(text)))
 
-
-def _redact(caller: Caller, session: SessionHandle, redactor: Redactor) -> Redaction:
-    _require_idle(caller, session)
-    with session.rewriting() as rewritten:
-        _require_idle(caller, session)
-        copy, contents = copies.read(session)
-        packer = Packer(rewritten.records)
-        copy, holders = _without_in_files(redactor, copy, _read(session.records, contents), packer)
-        packer.flush()
-        copies.write(rewritten, _without_in_conversation(redactor, copy), packer.locations)
-    schedules = Schedules.of(caller.tenant)
+    redactor, schedules = Redactor(text), Schedules.of(caller.tenant)
     for schedule in schedules.of_session(session.session_id):
         if (prompt := redactor.value(schedule.prompt)) != schedule.prompt:
             schedules.replace_prompt(schedule, prompt)
-    return Redaction(replaced=redactor.count, files=holders, forks=_forks(caller, session))
+    replaced += redactor.count
+
+    # The agent may have noted it. The tenant's memory is an operator's to change.
+    memories = Memories(store_for(caller.tenant, retry_seconds=5))
+    for user in {*filter(None, [ledger.user]), *([None] if caller.operator else [])}:
+        if (memory := memories.find(ledger.agent, user)) and _holds(memory, redactor):
+            replaced += rewinding.once_free(partial(_rewrite, memory, Redactor(text)))[0]
+    related = [it.session_id for it in relatives]
+    return Redaction(replaced=replaced, files=files, related=related, forks=forks)
 
 
-def _require_idle(caller: Caller, session: SessionHandle) -> None:
-    if caller.repository(session).ledger().unfinished:
-        raise ProblemError(409, "turn_unfinished", "Wait for the session's turns, or cancel them.")
+def _holds(memory: SessionHandle, redactor: Redactor) -> bool:
+    found = packs.read_all(memory.records, files_of(memory).load().tree.entries.values())
+    return any(redactor.is_in(content) for _, content in found)
 
 
-def _read(records: Records, contents: dict[str, StoredFile]) -> Iterator[tuple[str, bytes]]:
-    return ((it.file.sha256, body) for it, body in packs.read_all(records, contents.values()))
+def _rewrite(session: SessionHandle, redactor: Redactor) -> tuple[int, list[str]]:
+    """How many places were changed, and the binary files that were not."""
+    reader = TurnReader(session.records)
+    rewinding.require_idle(reader.ledger())
+    with session.rewriting() as rewritten:
+        rewinding.require_idle(reader.ledger())
+        copy, contents = copies.read(session)
+        packer = Packer(rewritten.records)
+        found = packs.read_all(session.records, contents.values())
+        copy, holders = _without_in_files(redactor, copy, found, packer)
+        packer.flush()
+        copies.write(rewritten, _without_in_conversation(redactor, copy), packer.locations)
+    return redactor.count, holders
 
 
 def _without_in_conversation(redactor: Redactor, copy: SessionCopy) -> SessionCopy:
@@ -99,46 +115,58 @@ def _without_in_conversation(redactor: Redactor, copy: SessionCopy) -> SessionCo
 
 
 def _without_in_files(
-    redactor: Redactor, copy: SessionCopy, contents: Iterable[tuple[str, bytes]], packer: Packer
+    redactor: Redactor,
+    copy: SessionCopy,
+    contents: Iterable[tuple[StoredFile, bytes]],
+    packer: Packer,
 ) -> tuple[SessionCopy, list[str]]:
-    """Spilled output and earlier versions are redacted. The present files are only named."""
-    workspace = copy.directories[_WORKSPACE].files if _WORKSPACE in copy.directories else []
-    present = {file.sha256 for file in workspace}
+    """A change could break a binary file. So one of the present ones is only named."""
+    roots = {name: it for name, it in copy.directories.items() if name in _PRESENT}
+    present = {file.sha256 for root in roots.values() for file in root.files}
     spills = (it for name, it in copy.directories.items() if copies.area_of(name) == "spill")
     spilled = {file.sha256 for directory in spills for file in directory.files}
-    holding: set[str] = set()
-    replacements: dict[str, tuple[int, str]] = {}
-    for sha256, content in contents:
-        if redactor.is_in(content):
-            holding.add(sha256)
-        if sha256 in present or sha256 not in holding:
-            packer.add(sha256, content)
-        if sha256 in holding and (sha256 in spilled or sha256 not in present):
-            clean = redactor.content(content)
-            replacements[sha256] = len(clean), hashlib.sha256(clean).hexdigest()
-            packer.add(replacements[sha256][1], clean)
+    spared: set[str] = set()
+    replacements: dict[str, dict[str, object]] = {}
+    for (file, _), content in contents:
+        is_output = file.sha256 in spilled - present and not is_binary(content)
+        clean = redactor.output(content) if is_output else redactor.content(content)
+        if clean != content:
+            sha256 = hashlib.sha256(clean).hexdigest()
+            replacements[file.sha256] = {"size": len(clean), "sha256": sha256}
+            packer.add(sha256, clean)
+            spared |= {file.sha256} & present if is_binary(content) else set()
+        if clean == content or file.sha256 in spared:
+            packer.add(file.sha256, content)
 
-    def redacted(name: str, file: CopiedFile) -> CopiedFile:
-        # A rewind must not change a file that is the same before and after it.
-        is_present = copies.area_of(name) == "workspace" and file.sha256 in present
-        if is_present or file.sha256 not in replacements:
-            return file
-        size, sha256 = replacements[file.sha256]
-        return file.but(size=size, sha256=sha256)
+    holders = [file for root in roots.values() for file in root.files if file.sha256 in spared]
+    renamed = _renamed(redactor, copy)
 
-    holders = [
-        file.path
-        for file in workspace
-        if file.sha256 in holding or redactor.is_in(file.path.encode(errors="surrogateescape"))
-    ]
-    directories = {
-        name: it.but(files=[redacted(name, file) for file in it.files])
-        for name, it in copy.directories.items()
-    }
-    return copy.but(directories=directories), holders
+    def redacted(name: str, directory: CopiedDirectory) -> CopiedDirectory:
+        files, named = directory.files, {*directory.removed, *(it.path for it in directory.files)}
+        if directory.base in roots:  # no snapshot keeps the text, so deleting the file ends it
+            files = [*files, *(it for it in holders if it.path not in named)]
+        kept = spared if name in roots else ()
+        clean = (
+            it if it.sha256 in kept else it.but(**replacements.get(it.sha256, {})) for it in files
+        )
+        return directory.but(
+            files=[it.but(path=renamed[it.path]) if it.path in renamed else it for it in clean],
+            removed=[renamed.get(path, path) for path in directory.removed],
+        )
+
+    directories = {name: redacted(name, it) for name, it in copy.directories.items()}
+    return copy.but(directories=directories), [renamed.get(it.path, it.path) for it in holders]
 
 
-def _forks(caller: Caller, session: SessionHandle) -> list[str]:
-    """Only those that the caller may see: another user's fork is that user's secret."""
-    found = caller.sessions.recent(_MOST_FORKS, group=forks_group(session.session_id))
-    return [it.session_id for it in found.items if caller.find(it.session_id)]
+def _renamed(redactor: Redactor, copy: SessionCopy) -> dict[str, str]:
+    """A new path for each that holds the text, which no other file has."""
+    paths = {file.path for directory in copy.directories.values() for file in directory.files}
+    renamed = {path: new for path in sorted(paths) if (new := redactor.string(path)) != path}
+    files = paths - renamed.keys()
+    folders = parents(files) if renamed else set()
+    for path, new in renamed.items():
+        if path_fault(new) or new in files or new in folders or parents([new]) & files:
+            new = renamed[path] = f"{REDACTED}-{random_id()}"
+        files.add(new)
+        folders |= parents([new])
+    return renamed

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from datetime import date
 from decimal import Decimal
 from itertools import dropwhile
 from typing import Any
@@ -14,13 +13,13 @@ from lambdas.runtime import dynamodb
 from lambdas.runtime.stores import store_for
 from lambdas.service.data import backups
 from lambdas.service.problems import ProblemError
-from lambdas.tenants import budget, daily_totals, directory
+from lambdas.tenants import budget, daily_totals, directory, usage
 from lambdas.tenants.connections.store import Connections
 from lambdas.tenants.schedules import Schedule, Schedules, TooManySchedulesError
 from lambdas.tenants.secrets import Secrets
 from lambdas.turns.layout import user_group
 from lambdas.turns.models import Model
-from store_adapter import Encoded, encode
+from store_adapter import Encoded, encode, random_id
 from store_adapter.keys import PART
 
 _NUMBER = r"-?[0-9]+(\.[0-9]+)?"
@@ -28,6 +27,7 @@ _NUMBER = r"-?[0-9]+(\.[0-9]+)?"
 _NAMESPACE = re.compile(rf"(?:#\w+/)?({PART})(?:/.*)?")
 _NAMES = {"version"}
 """Attributes that are text, even when they look like a number."""
+_OF_THIS_STACK = ("pk", "sk", usage.ERASED_USD, usage.ERASED_TURNS)
 _KEYS_PER_SCAN = 5000
 
 
@@ -96,17 +96,17 @@ class TenantItems:
             return None
         if item.kind == "schedules":
             return self._restore_schedule(Schedule(**item.data), resume_schedules)
-        also: list[dynamodb.Action] = []
+        stored = _typed(item.data)
         if item.kind == "budget":
             key = self._budget_key
+            put = dynamodb.put(stored | key, "attribute_not_exists(pk)")
+            is_new = self._store.backend.write(put) is not None
         elif item.kind == "usage":
             key = daily_totals.key(self._tenant, item.id)
-            also = self._toward_the_budget(item)
+            is_new = self._restore_usage(stored | key)
         else:
             raise ProblemError(422, "invalid_request", f"items: No {item.kind[:64]!r} is stored.")
-        stored = _typed(item.data)
-        put = dynamodb.put(stored | key, "attribute_not_exists(pk)")
-        if self._store.backend.transact(put, *also):
+        if is_new or "/#erased" in item.id:  # that row changes as its users' rows come back
             return None
         present = _attributes(self._store.backend.get(key) or {})
         same = _typed(present) == stored
@@ -121,8 +121,15 @@ class TenantItems:
         namespace, name = encode(self._tenant), self._tenant or None
         if isinstance(name, Encoded):
             item = self._store.backend.get({"pk": directory.PARTITION, "sk": namespace})
-            name = json.loads(item["tenant"]) if item else None
-        return _past(after, {namespace: {"name": name}})
+            name = json.loads((item or {}).get("tenant", "null"))
+        return _past(after, {namespace: {"name": name, "stack": self._stack_id()}})
+
+    def _stack_id(self) -> str:
+        """Random, and kept in the table: so it differs for an empty stack of the same name."""
+        key, table = {"pk": "#stack", "sk": "id"}, self._store.backend
+        while (item := table.get(key)) is None:
+            table.write(dynamodb.put({**key, "id": f"s{random_id()}"}, "attribute_not_exists(pk)"))
+        return str(item["id"])
 
     def _ids(self, kind: backups.Kind, after: str) -> Iterator[tuple[str, dict[str, Any]]]:
         group = None if self._user is None else user_group(self._user)
@@ -174,13 +181,12 @@ class TenantItems:
         same = present.digest == schedule.digest
         return None if same else f"{schedule.schedule_id} is another schedule's id, which was left."
 
-    def _toward_the_budget(self, row: Item) -> list[dynamodb.Action]:
-        day = re.match(r"day/([0-9]{4}-[0-9]{2}-[0-9]{2})/", row.id)
-        usd = _typed(row.data).get("cost_usd")
-        if not (day and isinstance(usd, Decimal) and usd):
-            return []
-        when = date.fromisoformat(day[1])
-        return [daily_totals.settlement(self._tenant, row.id, when, {"restored": usd})]
+    def _restore_usage(self, row: dict[str, Any]) -> bool:
+        try:
+            return usage.restore_row(self._store, row)
+        except (KeyError, IndexError, TypeError, ValueError, ArithmeticError):
+            detail = f"items: {row['sk'][:100]!r} is not a row of usage."
+            raise ProblemError(422, "invalid_request", detail) from None
 
 
 def _past(after: str, items: dict[str, dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -189,7 +195,7 @@ def _past(after: str, items: dict[str, dict[str, Any]]) -> Iterator[tuple[str, d
 
 def _attributes(item: dict[str, Any]) -> dict[str, str]:
     """Numbers are kept as text, so that no digit of a dollar amount is lost."""
-    return {name: str(value) for name, value in item.items() if name not in ("pk", "sk")}
+    return {name: str(value) for name, value in item.items() if name not in _OF_THIS_STACK}
 
 
 def _typed(attributes: dict[str, Any]) -> dict[str, str | Decimal]:

@@ -4,40 +4,57 @@ from contextlib import suppress
 from datetime import timedelta
 
 from lambdas.runtime.settings import Limits
+from lambdas.service import follow_ups
 from lambdas.service.access.caller import Caller
-from lambdas.service.access.permissions import Permission
+from lambdas.service.problems import ProblemError
 from lambdas.turns import changes
+from lambdas.turns.models import Turn
 from lambdas.turns.repository import TurnRepository
-from store_adapter import RecordConflictError, SessionHandle, StoreUnavailableError, attempts
+from store_adapter import (
+    Change,
+    RecordConflictError,
+    SessionHandle,
+    StoreUnavailableError,
+    attempts,
+)
 
 
 def delete(caller: Caller, session_id: str) -> None:
     caller.session(session_id).delete(timedelta(days=Limits.read().deleted_session_days))
 
 
-def purge(caller: Caller, session_id: str) -> None:
-    """Remove the session for good, and an earlier one of that id that is still kept."""
-    for find in (caller.find, caller.find_deleted):
-        if (session := find(session_id)) and caller.may(Permission.MANAGE, session):
-            session.delete()
+def purge_deleted(caller: Caller, session_id: str) -> None:
+    if deleted := caller.find_deleted(session_id):
+        deleted.delete()
+    # It may also have been restored since it was found, and then that removed nothing.
+    current = caller.find(session_id)
+    if current and (not deleted or current.records.generation == deleted.records.generation):
+        raise ProblemError(409, "not_deleted", "The session is not deleted, so it was not purged.")
 
 
 def restore(caller: Caller, session_id: str) -> SessionHandle:
-    if (deleted := caller.find_deleted(session_id)) is None:
-        return caller.session(session_id)  # a repeat
-    _discard_unfinished(deleted)
-    return deleted.undelete()
+    if deleted := caller.find_deleted(session_id):
+        discard_unfinished(deleted)
+        deleted.undelete()
+    session = caller.session(session_id)
+    follow_ups.resume(caller, session)
+    return session
 
 
-def _discard_unfinished(deleted: SessionHandle) -> None:
-    """Done while the session is still hidden, so that no wake-up can run one of these turns.
+def discard_unfinished(hidden: SessionHandle) -> list[str]:
+    """Cancel the turns of a session that is about to appear, so that no wake-up can run one.
 
     It adds no usage and sends no notification. A worker that was cut off counts its own cost.
     """
-    repository = TurnRepository(deleted.records)
+    repository, discarded = TurnRepository(hidden.records), list[str]()
     for _ in attempts(10):
         with suppress(RecordConflictError):  # that worker may still be writing events
             while turn := repository.oldest_unfinished()[1]:
-                deleted.records.commit(*repository.planned(changes.discard, [turn]), touch=False)
-            return
+                hidden.records.commit(*_discarding(repository, turn), touch=False)
+                discarded.append(turn.turn_id)
+            return discarded
     raise StoreUnavailableError("The session's worker has not stopped yet. Try again.")
+
+
+def _discarding(repository: TurnRepository, turn: Turn) -> list[Change]:
+    return repository.planned(lambda it: changes.discard(it, it.turns[turn.turn_id]), [turn])[1]

@@ -3,7 +3,8 @@
 from lambdas.files.copying import copy_files
 from lambdas.service import turns
 from lambdas.service.access.caller import Caller, digest
-from lambdas.service.history import past, rewinding
+from lambdas.service.access.permissions import Permission
+from lambdas.service.history import family, past, rewinding
 from lambdas.service.history.labels import label_entries
 from lambdas.service.problems import ProblemError, key_reused
 from lambdas.service.schemas import NewFork
@@ -11,36 +12,37 @@ from lambdas.service.sessions import profile_writes
 from lambdas.turns.layout import LEDGER, new_ledger
 from lambdas.turns.reader import TurnReader
 from lambdas.turns.transcript.entries import Entry
+from lambdas.turns.transcript.shared import conversation_only
 from store_adapter import Join, Put, SessionHandle
-
-
-def forks_group(parent_id: str) -> str:
-    """The group that a session's direct forks are in."""
-    return f"forks/{parent_id}"
 
 
 def fork(caller: Caller, parent: SessionHandle, session_id: str, body: NewFork) -> None:
     """Entries keep their uuids, so compactions and subagents still refer to the right ones."""
     if body.before_turn is not None and body.after_turn is not None:
         raise ProblemError(422, "invalid_request", "Give before_turn or after_turn, not both.")
-    point = ["after", body.after_turn] if body.after_turn else filter(None, [body.before_turn])
+    point = ["after", body.after_turn] if body.after_turn else [*filter(None, [body.before_turn])]
     origin = digest("fork", parent.session_id, body.title, *point)
     if existing := caller.find(session_id):
         if caller.repository(existing).ledger().origin != origin:
             raise key_reused()
         return
     repository = caller.repository(parent)
-    ledger, (profile, tools) = repository.ledger(), repository.profile()
-    profile = caller.fork_profile(profile)
+    ledger, (parents, tools) = repository.ledger(), repository.profile()
+    profile = caller.fork_profile(parents).but(forked_from=parent.session_id)
+    if point:  # the session's user may have removed what it held then
+        caller.require(Permission.MANAGE, parent)
     rewinding.require_idle(ledger)
     moment = _moment(repository, parent, body)
     own = new_ledger(ledger.workspace_id, profile, origin)
+    family.join(parent, ledger)
     with caller.sessions.draft(session_id) as child:
         live = Put(LEDGER, own.stored(), format=2)
-        described = profile_writes(profile, [tool.stored() for tool in tools])
-        child.records.commit(live, *described, Join(forks_group(parent.session_id)))
+        offered = [] if caller.only_reads(parent) else [tool.stored() for tool in tools]
+        child.records.commit(live, *profile_writes(profile, offered), Join(family.group(ledger)))
         for subpath, entries in moment.transcripts.items():
-            child.append([_moved(entry, session_id) for entry in entries], subpath)
+            # The system prompt and the memory in them were made for the parent's user.
+            kept = entries if profile.user == parents.user else conversation_only(entries)
+            child.append([_moved(entry, session_id) for entry in kept], subpath)
         if body.title:
             child.append(label_entries(session_id, {"title": body.title}))
         copy_files(parent.records, child.records, moment.files)

@@ -39,7 +39,7 @@ def import_session(caller: Caller, source: Import) -> tuple[Imported, bool]:
 def _id_for(caller: Caller, wanted: str) -> str:
     """A user who could choose an id would learn whether it is another user's, or could take it."""
     if not caller.confined:
-        return wanted
+        return caller.unless_deleted(wanted)
     existing = caller.find(wanted)
     is_own = existing is not None and caller.may(Permission.DIRECT, existing)
     return wanted if is_own else caller.new_session_id(["import", wanted])

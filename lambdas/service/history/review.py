@@ -38,6 +38,7 @@ class TurnSummary(Model):
     created_at: str
     error: Failure | None
     feedback: Feedback | None
+    ratings: list[Feedback]
     cost_usd: float
 
 
@@ -81,7 +82,9 @@ class _FoundTurn(NamedTuple):
         if (turn := TurnReader(self.records).turn(self.turn_id)) is None:
             return None  # the session was purged just now
         prompt = str(turn.prompt)[:_PROMPT_CHARACTERS]
-        return TurnSummary.model_validate({**dict(turn), **self.owner, "prompt": prompt})
+        return TurnSummary.model_validate(
+            {**dict(turn), **self.owner, "prompt": prompt, "ratings": turn.every_rating}
+        )
 
 
 def listed(tenants: list[str], query: Query, cursor: str | None) -> Listing:
@@ -128,11 +131,11 @@ def _matches(
     owner["user"] = ledger.get("user")
     resumed = at.session_id == info.session_id and at.turn_number is not None
     after = f"{query.group}/{at.turn_number:06d}" if resumed else None
-    wanted = {"version": query.version, "rating": query.rating}
     turn_ids = (
         record.value["turn_id"]
         for record in session.records.scan(f"{query.group}/", after=after, reverse=True)
-        if all(value in (None, record.value.get(name)) for name, value in wanted.items())
+        if query.version in (None, record.value.get("version"))
+        and query.rating in (None, *record.value.get("rating", "").split())
     )
     here = at._replace(session_id=info.session_id)
     return [

@@ -1,6 +1,9 @@
 """Going back to just before a turn: the conversation, its subagents and its files."""
 
+import secrets
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from lambdas.files import snapshots
 from lambdas.files.models import NoSnapshotError
@@ -9,31 +12,42 @@ from lambdas.service import follow_ups, turns
 from lambdas.service.access.caller import Caller
 from lambdas.service.history import past
 from lambdas.service.problems import ProblemError
-from lambdas.turns import changes
-from lambdas.turns.models import Ledger, Turn
+from lambdas.turns import changes, layout
+from lambdas.turns.models import Ledger, Posting, Turn
 from lambdas.turns.queue import TurnQueue
 from store_adapter import RecordConflictError, SessionBusyError, SessionHandle, attempts
 
+T = TypeVar("T")
+
 
 def rewind(
-    caller: Caller, session: SessionHandle, turn_id: str, *, keep_uploads: bool = False
+    caller: Caller, session: SessionHandle, turn_id: str, last_turn: str | None = None
 ) -> None:
-    """With `keep_uploads`, files uploaded since the last turn stay. No snapshot has those."""
-    # A worker releases its lease a moment after its turn has ended.
-    for _ in attempts(3):
-        with suppress(SessionBusyError, RecordConflictError):
-            _rewind(caller, session, turn_id, keep_uploads)
-            break
-    else:
-        _rewind(caller, session, turn_id, keep_uploads)
+    once_free(lambda: _commit(caller, session, turn_id, last_turn))
     follow_ups.remove_rewound(caller, session)
 
 
-def undone_by(caller: Caller, session: SessionHandle, turn_id: str) -> list[Turn]:
+def replace(caller: Caller, session: SessionHandle, turn_id: str, posting: Posting) -> Turn:
+    """Rewind, and queue a new turn in the same transaction."""
+
+    def attempt() -> Turn:
+        repeated = caller.repository(session).repeat_of(posting)
+        return repeated or _commit(caller, session, turn_id, posting.last_turn, posting).newest
+
+    turn = once_free(attempt)
+    caller.wake(session.session_id)
+    follow_ups.remove_rewound(caller, session)
+    return turn
+
+
+def undone_by(
+    caller: Caller, session: SessionHandle, turn_id: str, last_turn: str | None = None
+) -> list[Turn]:
     """The turns that a rewind would undo, in the order of running. None, if it is a repeat."""
     turn = turns.existing(caller.repository(session), turn_id)
     past.require_returnable(session, turn)
     undone = [each for each in past.turns_from(session, turn) if not each.rewound]
+    changes.require_seen((each.turn_id for each in undone), last_turn)
     if turn.rewound and undone:
         raise NoSnapshotError("That turn has been rewound already.")
     return undone
@@ -41,8 +55,21 @@ def undone_by(caller: Caller, session: SessionHandle, turn_id: str) -> list[Turn
 
 def files_after_rewind(caller: Caller, session: SessionHandle, turn_id: str) -> Trees | None:
     """None if the rewind would leave the files alone."""
-    first = past.first_started(_checked(caller, session, turn_id)[1])
-    return snapshots.find(session.records, first).before if first else None
+    undone = undone_by(caller, session, turn_id)
+    require_idle(caller.repository(session).ledger())
+    if (first := past.first_started(undone)) is None:
+        return None
+    return _files(session, first, undone, snapshots.current(session.records))
+
+
+def require_possible(
+    caller: Caller, session: SessionHandle, undone: list[Turn], but_for: Sequence[Turn]
+) -> None:
+    """Raise unless `undone` could be rewound, once the turns `but_for` have ended."""
+    ledger, ending = caller.repository(session).ledger(), {it.turn_id for it in but_for}
+    require_idle(ledger.but(unfinished=[it for it in ledger.unfinished if it not in ending]))
+    if first := past.first_started(undone):
+        snapshots.find(session.records, first)
 
 
 def require_idle(ledger: Ledger) -> None:
@@ -50,32 +77,49 @@ def require_idle(ledger: Ledger) -> None:
         raise ProblemError(409, "turn_unfinished", "Wait for the session's turns, or cancel them.")
 
 
-def _checked(caller: Caller, session: SessionHandle, turn_id: str) -> tuple[Ledger, list[Turn]]:
-    ledger = caller.repository(session).ledger()
-    undone = undone_by(caller, session, turn_id)
+def once_free(change: Callable[[], T]) -> T:
+    """Make a change that needs the session to itself. A lease outlasts its turn by a moment."""
+    for _ in attempts(3):
+        with suppress(SessionBusyError, RecordConflictError):
+            return change()
+    return change()
+
+
+def _files(session: SessionHandle, first: Turn, undone: list[Turn], now: Trees) -> Trees:
+    """What was uploaded since the last turn stays, because no snapshot has it."""
+    last = past.first_started(undone[::-1]) or first
+    left = snapshots.find(session.records, last).after["workspace"]
+    before = snapshots.find(session.records, first).before
+    uploads = now["workspace"].changes_since(left)
+    return {**before, "workspace": snapshots.with_uploads(before["workspace"], uploads)}
+
+
+def _commit(
+    caller: Caller,
+    session: SessionHandle,
+    turn_id: str,
+    last_turn: str | None,
+    posting: Posting | None = None,
+) -> TurnQueue:
+    records, repository = session.records, caller.repository(session)
+    ledger, undone = repository.ledger(), undone_by(caller, session, turn_id, last_turn)
     require_idle(ledger)
-    return ledger, undone
 
-
-def _rewind(caller: Caller, session: SessionHandle, turn_id: str, keep_uploads: bool) -> None:
-    records, (ledger, undone) = session.records, _checked(caller, session, turn_id)
-    if not undone:
-        return
-
-    def marking(queue: TurnQueue, turn: Turn) -> TurnQueue:
+    def change(queue: TurnQueue) -> TurnQueue:
         if queue.ledger.events != ledger.events:
             raise RecordConflictError("The session changed during the rewind. Try again.")
-        return changes.rewind(queue, turn)
+        queue = changes.rewind(queue, queue.turns[undone[0].turn_id]) if undone else queue
+        return changes.accept(queue, secrets.token_hex(6), posting, limit=1) if posting else queue
 
-    marks = caller.repository(session).planned(marking, undone)
-    if (first := past.first_started(undone)) is None:
-        records.commit(*marks)
-        return
-    last = past.first_started(undone[::-1]) if keep_uploads else None
-    keep_since = snapshots.find(records, last).after["workspace"] if last else None
-    files = snapshots.restoring(records, snapshots.find(records, first).before, keep_since)
-    transcripts = past.transcripts_of(session)
-    lengths = past.lengths_before(transcripts, first)
-    cuts = {it: n for it, n in lengths.items() if it is None or n < len(transcripts[it])}
-    kept = past.rewind_record(ledger.events, undone, transcripts, lengths)
-    session.rewind(cuts, *marks, *files, kept)
+    queue, writes = repository.planned(change, undone)
+    writes += layout.posting_writes(queue, posting) if posting else []
+    if first := past.first_started(undone):
+        files = snapshots.restoring(records, lambda now: _files(session, first, undone, now))
+        transcripts = past.transcripts_of(session)
+        lengths = past.lengths_before(transcripts, first)
+        cuts = {it: n for it, n in lengths.items() if it is None or n < len(transcripts[it])}
+        kept = past.rewind_record(ledger.events, undone, transcripts, lengths)
+        session.rewind(cuts, *writes, *files, kept)
+    elif undone or posting:
+        records.commit(*writes)
+    return queue

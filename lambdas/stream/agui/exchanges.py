@@ -68,9 +68,10 @@ class Exchanges:
         receipt = self._records.get(_receipt_name(run))
         return self.get(receipt.value) if receipt else None
 
-    def add(self, turn: Turn, run: RunRequest) -> Exchange:
+    def add(self, turn: Turn, run: RunRequest, *, under_its_id: bool) -> Exchange:
+        """A message whose id an earlier turn still has goes by its `history_id`."""
         record = MessageRecord(
-            message_id=encode(run.message.id),
+            message_id=encode(run.message.id) if under_its_id else "",
             digest=run.digest,
             run_id=encode(run.run_id),
             turn_id=turn.turn_id,

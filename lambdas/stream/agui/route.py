@@ -1,10 +1,10 @@
 """`POST /v1/agui/{agent}`: one run, as server-sent events."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, Literal
+from typing import Any
 
 from ag_ui import core as ag
 from pydantic import BaseModel
@@ -35,10 +35,9 @@ Events = Iterator[ag.BaseEvent | None]
 
 
 class _Options(BaseModel):
-    """These are in the URL because a backend controls that, but forwards a browser's body."""
+    """This is in the URL because a backend controls that, but forwards a browser's body."""
 
     user: Name | None = None
-    history: Literal["whole", "partial"] = "partial"
 
 
 def serve(request: Request) -> Response:
@@ -52,7 +51,7 @@ def serve(request: Request) -> Response:
     stream = _RunStream(caller, thread, given)
     if given.messages or given.resume:
         run = RunRequest(given)
-        events = stream.run(run, thread.resolve(run, whole=options.history == "whole"))
+        events = stream.run(run, thread.resolve(run))
     else:
         events = stream.read()
     return event_stream(
@@ -84,6 +83,9 @@ class _RunStream:
                 past = self._repository.events(exchange.turn.events_after)
                 shown = last_answered((it for it in past if it.turn_id == turn_id), run.answered)
             translator = Translator([*run.earlier, run.message])
+            if thread.is_behind:
+                translator = Translator((yield from self._up_to(exchange)))
+                yield from translator.replace()
             yield from translator.continue_from(run, turn_id, shown)
             yield from translator.translate(self._follow(turn_id), shown)
             last = self._finish(exchange, translator.state)
@@ -121,6 +123,17 @@ class _RunStream:
                     yield ag.MessagesSnapshotEvent(messages=[*messages, *queued])
                 break
         yield last
+
+    def _up_to(self, own: Exchange) -> Generator[None, None, list[ag.Message]]:
+        """The thread as far as this message, once the turns in front of it have ended or wait."""
+        found = self._thread.exchanges.newest_first(100)
+        earlier = [it for it in found if it.turn.number < own.turn.number and not it.turn.rewound]
+        for exchange in (it for it in reversed(earlier) if not it.turn.status.final):
+            yield from (None for _ in self._follow(exchange.turn.turn_id))
+        messages = history(
+            self._thread.session, self._repository, [*earlier[::-1], own], len(earlier)
+        )
+        return [*messages, user_message(self._repository, own)]
 
     @cached_property
     def _repository(self) -> TurnRepository:

@@ -20,6 +20,7 @@ from lambdas.stream.agui.content import blocks_of, invalid, plain_text, tagged
 from lambdas.turns.models import Prompt
 from store_adapter import encode
 
+_LAST_SEEN = "lastSeen"
 _ABANDONED = "The person dismissed the request."
 
 
@@ -52,6 +53,7 @@ class RunRequest:
         self.thread_id, self.run_id = given.thread_id, given.run_id
         self.resume = given.resume or []
         self._given = given
+        self._props = given.forwarded_props if isinstance(given.forwarded_props, dict) else {}
 
     @property
     def continues(self) -> bool:
@@ -78,9 +80,16 @@ class RunRequest:
     @property
     def forwarded_props(self) -> dict[str, Any]:
         """Without a front end's private keys, such as the request id that CopilotKit adds."""
-        props = self._given.forwarded_props
-        items = props.items() if isinstance(props, dict) else ()
-        return {name: value for name, value in items if not name.startswith("__")}
+        props = self._props.items()
+        return {name: it for name, it in props if name != _LAST_SEEN and not name.startswith("__")}
+
+    @property
+    def last_seen(self) -> str | None:
+        """The id of the newest user message that the front end had before this run, if it says."""
+        seen = self._props.get(_LAST_SEEN)
+        if not isinstance(seen, str | None):
+            raise invalid(f"forwardedProps.{_LAST_SEEN}: Should be the id of a user message.")
+        return seen
 
     @property
     def is_disposable(self) -> bool:

@@ -1,7 +1,8 @@
 """Maps a thread to its session, and a run to one of that session's turns.
 
 A front end sends its whole conversation with every run, and does not say what changed. So a record
-is stored for each user message, and a run is compared with those records to detect an edit.
+is stored for each user message, and a run is compared with those records to detect an edit. A tab
+that is behind lacks messages just as an edit does, so a run undoes only what it has surely seen.
 """
 
 import json
@@ -12,18 +13,17 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from lambdas.service import sessions, turns
+from lambdas.service import posting, sessions, turns
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.access.permissions import Permission
 from lambdas.service.budget import require_budget
-from lambdas.service.history import rewinding
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import NewSession, NewTurn
 from lambdas.stream.agui.content import blocks_of, invalid, is_same
 from lambdas.stream.agui.exchanges import Exchange, Exchanges, MessageRecord
-from lambdas.stream.agui.history import INHERITED
 from lambdas.stream.agui.profile import configure
 from lambdas.stream.agui.run import RunRequest, answer_of
+from lambdas.turns import changes
 from lambdas.turns.models import Turn
 from lambdas.turns.queue import RefusedError
 from store_adapter import SessionHandle, encode
@@ -31,7 +31,6 @@ from store_adapter import SessionHandle, encode
 _THREADS = uuid.UUID("5d0f7c1e-6b0a-4f43-9a52-3c8e1b7d24a6")
 # How many turns a run is compared with. The newest one nearly always matches.
 _MAX_COMPARED = 200
-_CANCEL_SECONDS = 20
 
 
 class _Match(NamedTuple):
@@ -41,6 +40,11 @@ class _Match(NamedTuple):
     """The newest exchange that the run has, and that is not rewound."""
     later: tuple[Exchange, ...] = ()
     """The exchanges after it. The newest is first."""
+
+    @property
+    def live(self) -> list[Exchange]:
+        """Those of `later` that are not rewound."""
+        return [it for it in self.later if not it.turn.rewound]
 
     @property
     def newest_from_run(self) -> Exchange | None:
@@ -62,17 +66,19 @@ class Thread:
     """
     Attributes:
         rewound: The ids of the turns that `resolve` rewound.
+        is_behind: `resolve` found that the front end shows another history than the session's.
     """
 
     def __init__(self, caller: Caller, agent: str, user: str | None, thread_id: str) -> None:
         user = sessions.profile_for(caller, agent, user, None).user
-        self.session_id = str(
+        self._first_id = str(
             uuid.uuid5(_THREADS, json.dumps([caller.tenant, user, agent, thread_id]))
         )
+        self.session_id, self._session = caller.latest(self._first_id)
         self.rewound: list[str] = []
+        self.is_behind = False
         self._caller = caller
         self._owner = NewSession(agent=agent, user=user)
-        self._session = caller.find(self.session_id)
         # The id is predictable, so another user could have imported a session with that id.
         if self._session and not self._is_own:
             raise ProblemError(403, "wrong_user", "The thread's session is another user's.")
@@ -91,7 +97,7 @@ class Thread:
     def session(self) -> SessionHandle:
         """It is created on first use, so a run that is refused leaves no empty session."""
         if self._session is None:
-            sessions.create(self._caller, self.session_id, self._owner)
+            sessions.create(self._caller, self.session_id, self._owner, follows=self._first_id)
             self._session = self._caller.session(self.session_id)
         return self._session
 
@@ -99,13 +105,8 @@ class Thread:
     def exchanges(self) -> Exchanges:
         return Exchanges(self.session.records)
 
-    def resolve(self, run: RunRequest, *, whole: bool) -> Exchange:
-        """Start, answer or join the run's turn.
-
-        Args:
-            whole: The front end never leaves messages out. If this is false, a run with none of
-                the session's messages is treated as a reloaded page, and rewinds nothing.
-        """
+    def resolve(self, run: RunRequest) -> Exchange:
+        """Start, answer or join the run's turn."""
         if self.exists:
             self._caller.require(Permission.DIRECT, self.session)
             if repeated := self.exchanges.of_run(run):
@@ -116,13 +117,30 @@ class Thread:
             superseded = any(it.from_run for it in match.later)
             edited = not (run.continues or run.resume) and self._edits(run, shared)
             if edited or regenerates(run, shared.record, superseded=superseded):
-                before = self._match(run.earlier_ids - {run.message.id})
-                return self._start(run, before, _dropped(match.later, through=shared))
+                return self._redo(run, shared, match, edited=edited)
             self.exchanges.add_run(shared, run)
             return self._join(run, shared)
+
         _require_new_message(run, shared)
-        complete = shared or whole or any(it.startswith(INHERITED) for it in run.earlier_ids)
-        return self._start(run, match, _dropped(match.later) if complete else [])
+        if seen := _last_seen(run, match.live):
+            return self._start(run, match, match.live[-1].turn, seen.turn)
+        return self._start(run, match)
+
+    def _redo(self, run: RunRequest, first: Exchange, match: _Match, *, edited: bool) -> Exchange:
+        """Edit or regenerate `first`, if the front end has seen all that this would undo."""
+        seen = _last_seen(run, match.live)
+        is_plain = not (match.live or _waits_for_job(first.turn) or self._is_outdated(run, first))
+        if seen or is_plain or not edited or run.last_seen:
+            before = self._match(run.earlier_ids - {run.message.id})
+            return self._start(run, before, first.turn, (seen or first).turn)
+        self.is_behind = True
+        return self._start(run, match, under_its_id=False)
+
+    def _is_outdated(self, run: RunRequest, exchange: Exchange) -> bool:
+        """Whether the run has the message as it was before another tab edited it."""
+        earlier = islice(self.exchanges.newest_first(), _MAX_COMPARED)
+        own = (it.record for it in earlier if it.record.message_id == exchange.record.message_id)
+        return exchange.record.digest != run.digest and any(it.digest == run.digest for it in own)
 
     def save(self, exchange: Exchange, record: MessageRecord) -> None:
         """What a reader has seen says nothing about the owner's front end, so it is not saved."""
@@ -178,46 +196,56 @@ class Thread:
         if call and call.kind == "client_tool" and (result := run.result(call.tool_use_id)):
             turns.deliver(self._caller, self.session, turn.turn_id, result)
 
-    def _start(self, run: RunRequest, match: _Match, dropped: list[Turn]) -> Exchange:
-        """Validates the run and checks the budget first, so that a refusal rewinds nothing."""
+    def _start(
+        self,
+        run: RunRequest,
+        match: _Match,
+        replaces: Turn | None = None,
+        last_seen: Turn | None = None,
+        *,
+        under_its_id: bool = True,
+    ) -> Exchange:
+        """Post the run's message: after the session's turns, or in place of `replaces`."""
         caller, shared, newest = self._caller, match.shared, match.newest_from_run
-        if shared:
-            missing = run.messages_after(shared.message_ids)
+        sent = set(map(encode, run.earlier_ids))
+        gone = [it for it in match.later if sent & it.message_ids]  # since rewound
+        self.is_behind |= bool(gone) or (replaces is None and bool(match.live))
+        if known := {
+            each
+            for it in (shared, *gone)
+            if it and sent & it.message_ids
+            for each in it.message_ids
+        }:
+            missing = run.messages_after(known)
         else:  # a session that the front end opened by its id already has its history
             missing = [] if run.thread_id == self.session_id else run.earlier
         body, tools = NewTurn.model_validate({"prompt": run.prompt(missing)}), run.tools()
-        if dropped or not self.exists:
+        if replaces and last_seen:
+            body.replaces, body.last_turn = replaces.turn_id, last_seen.turn_id
+            body.when_busy = "interrupt"
+            changes.require_seen((it.turn.turn_id for it in match.live), body.last_turn)
+        if replaces or not self.exists:  # so that a refusal changes nothing
             require_budget(caller.tenant, is_repeat=lambda: False)
         configure(self.session, run, tools, had_runs=newest is not None)
-        self._rewind(dropped)
+
+        stopped = shared.turn if shared and _is_stopped(run, shared) else None
         if shared:
             # A result that is late or too large must not keep the user from writing again.
             with suppress(ProblemError, RefusedError, ValidationError):
                 self._deliver(run, shared.turn)
-        stopped = [
-            it.turn.turn_id
-            for it in (*match.later, shared)
-            if it and _is_stopped(it, shown=it is shared) and it.turn not in dropped
-        ]
-        # An interrupt makes room in a full queue, but it cancels every turn.
-        if stopped and {*caller.repository(self.session).ledger().unfinished} <= {*stopped}:
-            body.when_busy, stopped = "interrupt", []
+        if stopped and not replaces and not match.live:  # an interrupt makes room in a full queue
+            unfinished = caller.repository(self.session).ledger().unfinished
+            if unfinished == [stopped.turn_id]:
+                body.when_busy, body.last_turn, stopped = "interrupt", stopped.turn_id, None
         # With the newest turn in the key, one message can be sent again after a rewind.
         key = "agui-" + digest(run.message.id, run.digest, newest and newest.turn.turn_id)
-        turn = turns.post(caller, self.session, body, key)
-        for turn_id in stopped:
-            turns.cancel(caller, self.session, turn_id)
-        return self.exchanges.add(turn, run)
-
-    def _rewind(self, dropped: list[Turn]) -> None:
-        unfinished = [turn for turn in dropped if not turn.status.final]
-        for turn in unfinished:
-            turns.cancel(self._caller, self.session, turn.turn_id)
-        for turn in unfinished:
-            turns.at_rest(self._caller.repository(self.session), turn.turn_id, _CANCEL_SECONDS)
-        if dropped:
-            rewinding.rewind(self._caller, self.session, dropped[-1].turn_id, keep_uploads=True)
-            self.rewound = [turn.turn_id for turn in reversed(dropped)]
+        turn = posting.post(caller, self.session, body, key)
+        if stopped:
+            turns.cancel(caller, self.session, stopped.turn_id)
+        if replaces:
+            undone = (it.turn.turn_id for it in reversed(match.live))
+            self.rewound = [it for it in undone if it >= replaces.turn_id]
+        return self.exchanges.add(turn, run, under_its_id=under_its_id)
 
 
 def _require_new_message(run: RunRequest, shared: Exchange | None) -> None:
@@ -230,28 +258,22 @@ def _require_new_message(run: RunRequest, shared: Exchange | None) -> None:
         raise invalid("resume: A new message cancels the waiting turn. Send the answer alone.")
 
 
-def _dropped(later: tuple[Exchange, ...], through: Exchange | None = None) -> list[Turn]:
-    """The turns to rewind, newest first: back to `through`, or else to the oldest run's."""
-    dropped = [it for it in later if not it.turn.rewound]
-    while through is None and dropped and not dropped[-1].from_run:
-        dropped.pop()
-    if any(not it.from_run or _waits_for_job(it.turn) for it in dropped):
-        detail = (
-            "This run would rewind a turn that no front end sent, or that waits for a job. Reload"
-            " the thread, or rewind the session through the API."
-        )
-        raise ProblemError(409, "thread_diverged", detail)
-    return [it.turn for it in (*dropped, through) if it]
+def _last_seen(run: RunRequest, exchanges: list[Exchange]) -> Exchange | None:
+    """The one that the front end says it last showed. If the run lacks it, the user removed it."""
+    named = run.last_seen and encode(run.last_seen)
+    return next((it for it in exchanges if named and named in it.message_ids), None)
 
 
-def _is_stopped(exchange: Exchange, *, shown: bool) -> bool:
+def _is_stopped(run: RunRequest, exchange: Exchange) -> bool:
     """The protocol has no cancel, so a new message means that the user stopped the last turn."""
-    turn = exchange.turn
+    turn, pending = exchange.turn, exchange.turn.pending
     if turn.status.final or turn.joined or _waits_for_job(turn):
         return False
-    if exchange.record.detached and turn.pending is None:
+    # A front end that dismisses a request which was answered elsewhere has not seen what followed.
+    dismissed = {it.interrupt_id for it in run.resume if it.status == "cancelled"}
+    if dismissed and not (pending and pending.tool_use_id in dismissed):
         return False
-    return shown or exchange.from_run
+    return not (exchange.record.detached and pending is None)
 
 
 def _waits_for_job(turn: Turn) -> bool:

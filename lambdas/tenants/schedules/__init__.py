@@ -21,7 +21,7 @@ from lambdas.runtime.settings import DEFAULT_AGENT, PROJECT, SchedulerTarget
 from lambdas.runtime.stores import client, store_for
 from lambdas.tenants.schedules import timing
 from lambdas.turns.models import Failure, Model, Prompt, Stored
-from store_adapter import encode, explained
+from store_adapter import SessionNotFoundError, encode, explained
 
 MAX_SCHEDULES = 100
 SCHEDULED_TIME = "<aws.scheduler.scheduled-time>"
@@ -77,6 +77,12 @@ class Schedule(Stored):
         return not self.arranged_by_turn and (not self.at or datetime.fromisoformat(self.at) > now)
 
     @property
+    def has_yet_to_run(self) -> bool:
+        """A follow-up is not counted: it must be due before its session could expire."""
+        has_run = self.at and self.last_run and self.last_run.at >= self.at
+        return not (self.arranged_by_turn or has_run)
+
+    @property
     def entry(self) -> str:
         """Its name in Scheduler. Two requests that race for one id have an entry each."""
         parts = [encode(self.tenant), self.schedule_id, self.digest]
@@ -118,6 +124,11 @@ class Schedules:
 
     def create(self, schedule: Schedule) -> Schedule:
         """Returns the schedule that has this id, which an earlier request may have made."""
+        stored = self._create(schedule)
+        self._pin_session(stored)
+        return stored
+
+    def _create(self, schedule: Schedule) -> Schedule:
         _create_entry(schedule)
         if self._insert(schedule):
             return schedule
@@ -145,21 +156,24 @@ class Schedules:
             else:
                 _create_entry(schedule)
             schedule = self.get(schedule_id)
+        if schedule:
+            self._pin_session(schedule)
         return schedule
 
     def replace_prompt(self, schedule: Schedule, prompt: Prompt) -> None:
         text = stored_json(schedule.but(prompt=prompt).stored())
         self._update(schedule.schedule_id, "SET schedule = :text", text=text)
 
-    def record_run(self, schedule_id: str, run: LastRun) -> None:
+    def record_run(self, schedule: Schedule, run: LastRun) -> None:
         """A slot that is delivered late does not hide a newer one."""
         self._update(
-            schedule_id,
+            schedule.schedule_id,
             "SET last_run = :run, last_at = :at",
             " AND (attribute_not_exists(last_at) OR last_at <= :at)",
             run=stored_json(run.stored()),
             at=run.at,
         )
+        self._pin_session(schedule)
 
     def delete(self, schedule: Schedule) -> None:
         key, indexes = self._key(schedule.schedule_id), self._index_keys(schedule)
@@ -168,6 +182,7 @@ class Schedules:
         if not self._table.transact(dynamodb.delete(key, _COUNTED), self._count(-1), *unlisted):
             self._table.transact(dynamodb.delete(key, "attribute_exists(uncounted)"), *unlisted)
         remove_entry(schedule.entry)
+        self._pin_session(schedule)
 
     def erase(self, user: str | None) -> None:
         """Remove one user's schedules, or with None the tenant's. Safe to repeat."""
@@ -175,6 +190,18 @@ class Schedules:
             if user is None or schedule.user == user:
                 self.delete(schedule)
         self._table.write(dynamodb.delete(self._count_key, "schedules = :zero", zero=0))
+
+    def _pin_session(self, changed: Schedule) -> None:
+        """A session does not expire while a schedule has yet to run in it."""
+        if changed.session_id is None or changed.arranged_by_turn:
+            return
+        sessions, pinned = store_for(changed.tenant, retry_seconds=5).blocking, None
+        # Another request may change the session's schedules meanwhile, and reach its head first.
+        while pinned != (
+            pinned := any(it.has_yet_to_run for it in self.of_session(changed.session_id))
+        ):
+            with suppress(SessionNotFoundError):
+                sessions.get(changed.session_id).pin(pinned)
 
     def _insert(self, schedule: Schedule) -> bool:
         item = {**self._key(schedule.schedule_id), "schedule": stored_json(schedule.stored())}
@@ -224,16 +251,18 @@ class Schedules:
 
 
 def remove_with_sessions(stream_records: Iterable[dict[str, Any]]) -> None:
-    """Delete the schedules of each session that these records of the table's stream remove."""
+    """Delete the schedules of each session that these records of the table's stream purge."""
     for record in stream_records:
         keys = record["dynamodb"]["Keys"]
         namespace, _, project = keys["pk"]["S"].partition("/")
-        if record["eventName"] != "REMOVE" or project != PROJECT or namespace.startswith("#"):
+        is_head = project in (PROJECT, f"{PROJECT}/#.deleted") and not namespace.startswith("#")
+        if record["eventName"] != "REMOVE" or not is_head:
             continue
         schedules, session_id = Schedules(namespace), keys["sk"]["S"]
         for schedule in schedules.of_session(session_id):
-            # The id may have been given to a new session since.
-            if store_for(schedule.tenant).blocking.find(session_id) is None:
+            # Its head may only have moved: it was deleted, or restored, or both since.
+            live = store_for(schedule.tenant).blocking
+            if not any(store.find(session_id) for store in (live, live.deleted, live)):
                 schedules.delete(schedule)
 
 

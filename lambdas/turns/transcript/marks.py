@@ -33,6 +33,8 @@ class CallReport(TypedDict):
     """None if it never ran, or if a crash cut it off."""
     denied: bool
     """A person or the gate refused it."""
+    raised: NotRequired[bool]
+    """Its in-process tool ended with an exception."""
     input: NotRequired[dict[str, Any]]
     """What ran, if an approver edited the call."""
 

@@ -11,7 +11,8 @@ from aws_lambda_powertools.utilities import parameters
 from claude_agent_sdk import AgentDefinition, CanUseToolShadowedWarning, ClaudeAgentOptions
 
 from lambdas.authoring import plugins
-from lambdas.authoring.permissions import as_the_cli_spells
+from lambdas.authoring.commands import starting_in
+from lambdas.authoring.permissions import as_the_cli_spells, servers_of
 from lambdas.runtime.settings import Host
 from lambdas.turns.models import CLIENT_SERVER, Decision
 from lambdas.worker.agent import HostedAgent
@@ -55,18 +56,20 @@ def safe_options(
 ) -> ClaudeAgentOptions:
     own, permissions = agent.agent.options, agent.permissions
     loaded = [
-        plugins.confined(plugin, permissions, scratch.root / "plugins" / str(number))
+        plugins.confined(plugin, permissions, scratch.root / "plugins" / str(number), scratch.home)
         for number, plugin in enumerate(agent.plugins)
     ]
     readable = [Path(scratch.temporary, "**/tool-results"), *{*agent.plugins, *loaded}]
     confined = [f"Edit(/{scratch.workspace}/**)", *(f"Read(/{path}/**)" for path in readable)]
     off = [f"Agent({name})" for name in _SUBAGENTS_OFF if name not in (own.agents or {})]
-    settings = {**_SETTINGS, **permissions.settings}
-    if not permissions.shell_is_free:
+    settings = {**_SETTINGS, **starting_in(scratch.home, permissions.settings)}
+    if permissions.shell_is_free:  # a hook can then run nothing that the model could not
+        settings |= {name: it for name, it in permissions.settings.items() if name == "hooks"}
+    else:
         settings["disableSkillShellExecution"] = True
     defaults = {**_ENVIRONMENT, **_model_key(), **bedrock_profiles.environment(own)}
-    servers = own.mcp_servers
-    if agent.client_tools and isinstance(servers, dict):
+    servers = starting_in(scratch.home, servers_of(own))
+    if agent.client_tools:
         servers = {**servers, CLIENT_SERVER: client_server(agent.client_tools, decisions)}
     own = _telling_of_ignored_files(own, agent.agent.workspace.ignore)
     return replace(
@@ -78,7 +81,8 @@ def safe_options(
         extra_args={name: it for name, it in own.extra_args.items() if name != "settings"},
         mcp_servers=servers,
         plugins=[{"type": "local", "path": str(path)} for path in loaded],
-        agents=own.agents and {name: _respelled(it) for name, it in own.agents.items()},
+        agents=own.agents
+        and {name: _subagent(it, scratch.home) for name, it in own.agents.items()},
         allowed_tools=[*permissions.allowed_tools, *confined],
         disallowed_tools=[*as_the_cli_spells(own.disallowed_tools), *off],
         permission_mode="default",
@@ -106,10 +110,11 @@ def _telling_of_ignored_files(
     return replace(options, extra_args={**arguments, "append-system-prompt": text})
 
 
-def _respelled(subagent: AgentDefinition) -> AgentDefinition:
+def _subagent(subagent: AgentDefinition, home: Path) -> AgentDefinition:
     tools, disallowed = subagent.tools, subagent.disallowedTools
     return replace(
         subagent,
+        mcpServers=starting_in(home, subagent.mcpServers),
         tools=tools and as_the_cli_spells(tools),
         disallowedTools=disallowed and as_the_cli_spells(disallowed),
     )

@@ -77,7 +77,7 @@ class CliRun:
             if self._files_in_use or self._agent.agent.workspace.prepare or self._after_job:
                 await first_message
             if not state.stop_signal.stop:
-                served, redacted = recorder.calls.served, state.tokens.redacted
+                served, redacted = recorder.calls.served, state.credentials.redacted
                 with in_process.with_current_call(options, served, redacted):
                     result = await state.cli.run(options, first_message, self._on_message)
         finally:
@@ -88,6 +88,8 @@ class CliRun:
         if state.stop_signal.error:
             raise state.stop_signal.error
         if result:
+            result.result = state.credentials.redacted(result.result)
+            result.errors = state.credentials.redacted(result.errors)
             recorder.meter.correct(result)
         await self._save_files()
         recorder.warnings += self._files.memory.warnings
@@ -179,6 +181,12 @@ class CliRun:
         if stored and _media(stored[0]) < self._media_sent:
             message = "An image or a document in the prompt could not be read, and was left out."
             self._recorder.warn("content_dropped", message)
+        if self._recorder.transcript.withholds:
+            message = (
+                "The model no longer sees some earlier content, because its endpoint refused a"
+                " request that held it. Rewind to before the turn that failed, or send it again."
+            )
+            self._recorder.warn("content_withheld", message)
 
     async def _outcome(self, result: ResultMessage | None) -> Outcome:
         stop_signal, structured = self._state.stop_signal, self._agent.structured
@@ -212,7 +220,7 @@ class CliRun:
         pending = Pending(
             tool_use_id=call.id,
             tool_name=call.name,
-            input=pruned(call.input),
+            input=self._state.credentials.redacted({"input": pruned(call.input)})["input"],
             expires_at=timestamp(time.time() + self._state.limits.approval_timeout_seconds),
             kind=kind,
             approvers=self._agent.agent.approvers if kind == "approval" else "anyone",

@@ -23,6 +23,7 @@ class Checkpoints:
         self._warn = warn
         self._lock = threading.Lock()  # parallel calls each end in a checkpoint
         self._restored = False
+        self._untold: list[str] = []
 
     async def restore(self, ignore: Iterable[str] = ()) -> None:
         """`ignore` has the `.gitignore` patterns of what checkpoints leave alone."""
@@ -36,6 +37,12 @@ class Checkpoints:
         """Makes no request if nothing has changed, or if the restore did not finish."""
         for conflict in await run_sync(self._checkpoint):
             self._warn("file_conflict", conflict.message)
+            self._untold.append(conflict.message)
+
+    def take_conflicts(self) -> str:
+        """For the model, once: a file that it wrote may now hold someone else's version."""
+        untold, self._untold = self._untold, []
+        return "\n".join(untold)
 
     def _restore(self, ignored: ignoring.Ignored | None) -> None:
         with self._lock, _failing_the_turn():

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lambdas.files import packs
-from lambdas.files.ignoring import Ignored
+from lambdas.files.ignoring import Ignored, sparing
 from lambdas.files.limits import Totals, require_small_file
-from lambdas.files.merging import Changes, Conflict, OnConflict, merge
+from lambdas.files.merging import Changes, Conflict, merge
 from lambdas.files.models import File, Listing, parents
 from lambdas.files.packs import Packer
 from lambdas.files.store import Companion, Files, Update, Version
@@ -41,17 +41,18 @@ class SavedDirectory:
         walk: Finds what is to be saved under `root`, given the quota's number of names.
         trim: Chooses what the store keeps of that.
         deletes: If false, a file that leaves the disk stays in the store.
-        ignored: The paths that no checkpoint adds, changes or deletes.
+        ignored: The paths that no checkpoint adds.
+        scrub: Takes the secrets out of a file's content. The disk keeps them.
     """
 
     files: Files
     root: Path
-    on_conflict: OnConflict
     index: DiskIndex = field(default_factory=DiskIndex)
     walk: Callable[[Path, int, Ignored | None], Statuses] = disk.walk
     trim: Update = lambda files: files
     deletes: bool = True
     ignored: Ignored | None = None
+    scrub: Callable[[bytes], bytes] = lambda content: content
     _version: Version | None = None
 
     def stored(self) -> Version:
@@ -73,13 +74,14 @@ class SavedDirectory:
     def checkpoint(self, also: Companion = lambda _found, _saved: ()) -> list[Conflict]:
         """Store all that has changed, or raise `WorkspaceFullError` having stored none of it."""
         settled_before = time.time_ns() - _TICK_NS
-        found = self.walk(self.root, self.files.quota.names, self.ignored)
+        ignored = self.ignored and sparing(self.ignored, self.index.files)
+        found = self.walk(self.root, self.files.quota.names, ignored)
         known = self.index.statuses
         suspects = {path: it for path, it in found.items() if known.get(path) != it}
         self._require_within_limits(found, suspects)
         packer = Packer(self.files.records)
         changes, read = self._stage(suspects, packer)
-        changes |= dict.fromkeys(self._deleted(found))
+        changes |= dict.fromkeys(self.index.files.keys() - found.keys() if self.deletes else ())
         conflicts = self._save(changes, packer, also) if changes else []
         self._note(read, settled_before)
         if conflicts:
@@ -101,9 +103,11 @@ class SavedDirectory:
         changes: dict[str, File | None] = {}
         read = {}
         for path, it in sorted(suspects.items()):
-            if (content := disk.read(self.root, path, it)) is None:
+            if (on_disk := disk.read(self.root, path, it)) is None:
                 continue  # the checkpoint of the tool that is changing it will save it
-            read[path] = it
+            # With no status, a scrubbed file is not taken for the stored one by a later turn.
+            if (content := self.scrub(on_disk)) == on_disk:
+                read[path] = it
             if not (file := it.file(path, content)).matches(self.index.files.get(path)):
                 if not changes:
                     # S3 knows nothing of the lease, and a superseded worker must leave no objects.
@@ -113,23 +117,13 @@ class SavedDirectory:
                     packer.add(file.sha256, content)
         return changes, read
 
-    def _deleted(self, found: Statuses) -> list[str]:
-        missing = self.index.files.keys() - found.keys() if self.deletes else ()
-        return [path for path in missing if not self._is_ignored(self.index.files[path])]
-
-    def _is_ignored(self, file: File) -> bool:
-        if self.ignored is None:
-            return False
-        own = f"{file.path}/" if file.kind == "directory" else file.path
-        return self.ignored(own) or any(self.ignored(f"{it}/") for it in parents([file.path]))
-
     def _save(self, changes: Changes, packer: Packer, also: Companion) -> list[Conflict]:
         conflicts: list[Conflict] = []
         if not any(changes.values()):  # otherwise `_stage` has checked the lease
             self.files.records.verify()
 
         def update(current: Listing) -> Listing:
-            files, conflicts[:] = merge(self.index.files, changes, current, self.on_conflict)
+            files, conflicts[:] = merge(self.index.files, changes, current)
             return self.trim(files)
 
         self._version = self.files.save(self.stored(), update, packer, also=also)

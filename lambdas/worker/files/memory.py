@@ -1,13 +1,13 @@
 """The CLI's auto memory, in a directory that an agent's sessions share."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
 from claude_agent_sdk import ClaudeAgentOptions
 
 from lambdas.authoring import Context
-from lambdas.files.merging import OnConflict
 from lambdas.files.models import WorkspaceFullError
 from lambdas.runtime.stores import store_for
 from lambdas.tenants.memories import Memories, files_of
@@ -42,11 +42,17 @@ class Memory:
     """
 
     def __init__(
-        self, job: Job, context: Context, scope: Literal["user", "tenant"] | None, session: Records
+        self,
+        job: Job,
+        context: Context,
+        scope: Literal["user", "tenant"] | None,
+        session: Records,
+        scrub: Callable[[bytes], bytes],
     ) -> None:
         self._job = job
         self._context = context
         self._session = session
+        self._scrub = scrub
         self._user = context.user if scope == "user" else None
         # Sessions that name no user may be different people's, so they share nothing.
         nobody = scope == "user" and context.user is None
@@ -85,7 +91,7 @@ class Memory:
             if begun and store.blocking.find(self._job.session_id) is None:
                 memory.delete()
                 self._session.verify()
-        saved = SavedDirectory(files_of(memory), self._context.memory_dir, OnConflict.KEEP_BOTH)
+        saved = SavedDirectory(files_of(memory), self._context.memory_dir, scrub=self._scrub)
         saved.restore()
         self._saved = memory.records, saved
 

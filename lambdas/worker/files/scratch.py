@@ -44,6 +44,11 @@ class Scratch:
         return self.root / "memory"
 
     @property
+    def home(self) -> Path:
+        """No file tool reaches it, so the team's own programs start here."""
+        return self.root / "home"
+
+    @property
     def temporary(self) -> Path:
         """Holds the CLI's config directory, and so the tool output that it spills to files."""
         return self.root / "tmp"
@@ -51,7 +56,8 @@ class Scratch:
     @property
     def environment(self) -> dict[str, str]:
         return {
-            "HOME": str(self.root / "home"),
+            "HOME": str(self.home),
+            "BATON_WORKSPACE": str(self.workspace),
             "TMPDIR": str(self.temporary),
             "CLAUDE_CODE_TMPDIR": str(self.temporary),
             _MARK: str(self.root),
@@ -67,12 +73,12 @@ class _KeptWorkspace(NamedTuple):
     lock: ExitStack
 
 
-# By the root that it belongs in, and one at most. Like the disk, this outlives an invocation.
-_kept: dict[Path, _KeptWorkspace] = {}
+# By the generation of its session, and one at most. Like the disk, this outlives an invocation.
+_kept: dict[str, _KeptWorkspace] = {}
 
 
 @contextmanager
-def scratch_for(workspace_id: str) -> Iterator[Scratch]:
+def scratch_for(workspace_id: str, generation: str) -> Iterator[Scratch]:
     """Workers that share a disk, as local ones do, lock the directories that they use.
 
     Only a lock makes a directory busy, so nothing that a turn leaves behind can keep another out.
@@ -84,7 +90,7 @@ def scratch_for(workspace_id: str) -> Iterator[Scratch]:
     base.mkdir(mode=0o700, parents=True, exist_ok=True)
     _restore_access(base)
     scratch = Scratch(base / checked(RANDOM_ID, workspace_id, "workspace id"))
-    if scratch.root not in _kept and _kept:
+    if generation not in _kept and _kept:
         _kept.popitem()[1].lock.close()  # which makes it a leftover
     for leftover in list(base.iterdir()):
         with suppress(BlockingIOError, FileNotFoundError):
@@ -98,7 +104,7 @@ def scratch_for(workspace_id: str) -> Iterator[Scratch]:
         except (FileExistsError, BlockingIOError, FileNotFoundError):
             message = "A fork of this session is using its directory."
             raise SessionBusyError(message, token=None, until=0) from None
-        _reuse_workspace(scratch)
+        _reuse_workspace(scratch, generation)
         processes.adopt_orphans()
         stack.enter_context(processes.marking(_MARK, str(scratch.root)))
         # The SDK makes its config directory with `tempfile`, and transcripts record paths in it.
@@ -113,21 +119,21 @@ def scratch_for(workspace_id: str) -> Iterator[Scratch]:
             processes.reap()
             # After an error, the session may have been deleted.
             if ended_well and len(scratch.index.files) >= KEEP_FROM_FILES:
-                _keep_workspace(scratch)
+                _keep_workspace(scratch, generation)
             _discard(scratch.root)
 
 
-def _keep_workspace(scratch: Scratch) -> None:
+def _keep_workspace(scratch: Scratch, generation: str) -> None:
     path = scratch.root.with_name(f"kept-{random_id()}")
     with suppress(OSError), ExitStack() as lock:
         lock.enter_context(_locked(scratch.workspace))
         scratch.workspace.rename(path)
-        _kept[scratch.root] = _KeptWorkspace(path, scratch.index, lock.pop_all())
+        _kept[generation] = _KeptWorkspace(path, scratch.index, lock.pop_all())
 
 
-def _reuse_workspace(scratch: Scratch) -> None:
+def _reuse_workspace(scratch: Scratch, generation: str) -> None:
     """Only files that were saved and are unchanged stay, so the turn sees what a restore gives."""
-    if (kept := _kept.pop(scratch.root, None)) is None:
+    if (kept := _kept.pop(generation, None)) is None:
         return
     with kept.lock:
         try:

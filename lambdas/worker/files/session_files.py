@@ -1,11 +1,12 @@
 """A session's files: restored before a turn, and saved after each tool call."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from lambdas.files import snapshots
 from lambdas.files.ignoring import Ignored
 from lambdas.files.limits import MAX_SPILL_BYTES, newest_spills
-from lambdas.files.merging import Conflict, OnConflict
+from lambdas.files.merging import Conflict
 from lambdas.files.models import WorkspaceFullError
 from lambdas.files.snapshots import Snapshot
 from lambdas.files.store import Files, workspace_of
@@ -24,20 +25,22 @@ _SPILL_FOLDERS = ("claude-*", "projects", "*", "*", "tool-results")
 class SessionFiles:
     """The workspace, and the tool output that the CLI moved out of the transcript."""
 
-    def __init__(self, records: Records, scratch: Scratch, limits: Limits) -> None:
+    def __init__(
+        self, records: Records, scratch: Scratch, limits: Limits, scrub: Callable[[bytes], bytes]
+    ) -> None:
         self._records = records
         self._max_snapshots = limits.max_snapshots
         self._snapshot: Snapshot | None = None
         self._workspace = SavedDirectory(
-            workspace_of(records, limits), scratch.workspace, OnConflict.DISCARD, scratch.index
+            workspace_of(records, limits), scratch.workspace, scratch.index, scrub=scrub
         )
         self._spills = SavedDirectory(
             Files(records, "spill"),
             scratch.temporary,
-            OnConflict.DISCARD,
             walk=_walk_spills,
             trim=newest_spills,
             deletes=False,
+            scrub=scrub,
         )
 
     def snapshot(self, turn: Turn) -> list[Change]:

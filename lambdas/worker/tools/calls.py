@@ -86,7 +86,7 @@ class Calls:
             self.deferred[call_id] = verdict.waits_for or self.deferred.get(call_id)
 
     def finish(self, call_id: str, *, in_subagent: bool) -> None:
-        if call_id in self._signatures:
+        if call_id in self._signatures and not self._raised(call_id):
             self._ran[self._signatures[call_id]] += 1
         if not in_subagent and call_id not in self.jobs:
             self.finished.add(call_id)
@@ -128,6 +128,8 @@ class Calls:
             report["ended_at"] = self.ended.setdefault(call_id, timestamp())
         else:  # after the gate, only a permission rule or a hook keeps a tool from running
             report["denied"] = self._was_let_through(call_id)
+        if self._raised(call_id):
+            report["raised"] = True
         if decision and decision.input is not None:
             report["input"] = decision.input
         return report
@@ -151,6 +153,10 @@ class Calls:
         # After a hand-over the model starts its reply again, and readers drop the fragment too.
         interruption = entry.get("isAbortedMidStream") or entry.get("interruptedByCancel")
         return results.dropped(entry) if interruption and stop is not Stop.CANCELLED else entry
+
+    def _raised(self, call_id: str) -> bool:
+        """It may have had its effect first, as when a reply times out. A repeat keeps its key."""
+        return call_id in self.served and self.served[call_id].error is not None
 
     def _was_let_through(self, call_id: str) -> bool:
         return call_id in self.started and call_id not in self.deferred

@@ -60,7 +60,7 @@ class DefinitionHooks:
                 case {"hookSpecificOutput": {"permissionDecision": "defer"}} if state.replay:
                     answer = {}
                 case {"hookSpecificOutput": {"permissionDecision": "defer"}}:
-                    need = await baton.agent.need(attempt, state.ledger.remembered, flagged=True)
+                    need = await baton.need(attempt, flagged=True)
                     calls.note(attempt.id, verdict := judge(attempt, state.turn, need))
                     answer = {} if verdict.may_run else verdict.reply()
                 case {"hookSpecificOutput": {"permissionDecision": "allow"}}:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from anyio.to_thread import run_sync
 from claude_agent_sdk import HookMatcher
 from claude_agent_sdk.types import HookEvent
 
@@ -75,6 +76,13 @@ class ToolHooks:
         await self.state.ready.wait()
         await self.servers.verify_before(call.name)
 
+    async def need(self, call: Attempt, *, flagged: bool = False) -> Need:
+        ledger = self.state.ledger
+        if call.name in ledger.remembered:  # it may have been taken back since the turn began
+            ledger = await run_sync(self.state.repository.ledger)
+        remembered = ledger.remembers(call.name, self.agent.agent.approvers)
+        return await self.agent.need(call, remembered=remembered, flagged=flagged)
+
     async def require_under_cap(self) -> None:
         if await self.state.cli.spent_usd() >= self.allowance.usd:
             raise TurnError(self.allowance.out_of_money.code, self.allowance.out_of_money.message)
@@ -84,7 +92,7 @@ class ToolHooks:
         attempt = replace(attempt, id_reused=self.transcript.has_result(attempt.id))
         await self.until_ready(attempt)
         with serving(self.calls.register(attempt.id, attempt.name, attempt.input)):
-            need = await self.agent.need(attempt, self.state.ledger.remembered)
+            need = await self.need(attempt)
         verdict = self._verdict(attempt, need, event["cwd"])
         if verdict.decision != "defer":
             await self.transcript.mirrored(attempt.id)
@@ -156,7 +164,7 @@ class ToolHooks:
         self.calls.finish(attempt.id, in_subagent=attempt.in_subagent)
         if attempt.in_subagent or attempt.name == _LAST_CALL:
             return {}
-        note = await self.poller.steering_note()
+        note = await self.poller.steering_note() or self.files.take_conflicts()
         output = {"hookEventName": event["hook_event_name"], "additionalContext": note}
         return {"hookSpecificOutput": output} if note else {}
 
@@ -172,7 +180,8 @@ class ToolHooks:
         """Store the job, and end the CLI's run once the other calls of this reply are over."""
         if attempt.in_subagent:  # it is not counted, so the main agent's repeat gets the same key
             return {}
-        started_at, given = self.calls.started[attempt.id], served.arguments
+        started_at = self.calls.started[attempt.id]
+        given = self.state.credentials.redacted({"input": served.arguments})["input"]
         job = WaitingCall.of(served.call, attempt.name, given, wait, started_at, time.time())
         self.calls.jobs[attempt.id] = job
         self.calls.finish(attempt.id, in_subagent=False)

@@ -1,6 +1,7 @@
 """Keeps a turn's transcript, events, cost and warnings consistent with each other."""
 
 import asyncio
+from collections.abc import Iterator
 from typing import Self
 
 from anyio.to_thread import run_sync
@@ -8,6 +9,8 @@ from claude_agent_sdk import AssistantMessage, Message, ResultMessage, StreamEve
 
 from lambdas.runtime.telemetry import logger
 from lambdas.turns.models import Event, Failure, Pending
+from lambdas.turns.queue import NewEvent
+from lambdas.turns.redactor import unsigned
 from lambdas.turns.transcript import marks, steering
 from lambdas.turns.transcript.entries import Entry, blocks
 from lambdas.turns.transcript.lineage import attachment
@@ -32,6 +35,8 @@ class TurnRecorder:
         turn, publish = state.turn, state.repository.publish
         self._state = state
         self._api_errors: list[str] = []
+        self._held_text = ""
+        self._past_changed = False
         self.transcript = transcript
         self.meter = CostMeter(turn, transcript.everything)
         self.calls = Calls(state, transcript.own, transcript.subagents)
@@ -101,8 +106,7 @@ class TurnRecorder:
         # An interrupted CLI reports rejections that nobody made. A cancel keeps the text so far.
         if stop is None or (stop is Stop.CANCELLED and not isinstance(message, UserMessage)):
             events = self.event_builder.from_message(message, self.calls.jobs)
-            redacted = self._state.tokens.redacted
-            self.event_writer.emit(each._replace(data=redacted(each.data)) for each in events)
+            self.event_writer.emit(self._redacted_events(events))
         match message:
             case StreamEvent(event={"delta": {"stop_reason": "schema_enforcement_failed"}}) | (
                 ResultMessage(stop_reason="schema_enforcement_failed")
@@ -116,6 +120,7 @@ class TurnRecorder:
                     self.warn("content_dropped", self._api_errors.pop().removeprefix("API Error: "))
 
     def warn(self, code: str, message: str) -> None:
+        message = self._state.credentials.redacted(message)
         if (warning := Failure(code=code, message=message)) not in self.warnings:
             logger.warning("The turn has a warning", code=code)
             self.warnings.append(warning)
@@ -143,7 +148,26 @@ class TurnRecorder:
         return self.calls.report(call_id, stopped=self._state.stop_signal.stop is not None)
 
     def _amended(self, entry: Entry) -> Entry:
-        return self.calls.amended(self._state.tokens.redacted(entry), self._state.stop_signal.stop)
+        redacted = self._state.credentials.redacted(entry)
+        # The model's later thoughts are signed for what it saw, and that is not what is stored.
+        self._past_changed |= redacted is not entry and redacted != entry
+        stored = unsigned(redacted) if self._past_changed else redacted
+        return self.calls.amended(stored, self._state.stop_signal.stop)
+
+    def _redacted_events(self, events: list[NewEvent]) -> Iterator[NewEvent]:
+        """Streamed text that may be the start of a token waits for the next piece."""
+        if (redactor := self._state.credentials.redactor) is None:
+            yield from events
+            return
+        for event in events:
+            held, self._held_text = self._held_text, ""
+            if event.type == "text_delta" and event.data["text"]:
+                shown, self._held_text = redactor.streamed(held + event.data["text"])
+                yield from [NewEvent("text_delta", {"text": shown})] if shown else []
+                continue
+            if held and event.type == "message":
+                yield NewEvent("text_delta", {"text": held})
+            yield event._replace(data=redactor.value(event.data))
 
     def _is_outdated(self, system_prompt: Entry) -> bool:
         if self._state.replay:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from lambdas.turns.transcript import steering
+from lambdas.turns.transcript import marks, steering
 from lambdas.turns.transcript.entries import Entry, blocks
 from lambdas.turns.transcript.lineage import attachment, reply_id
 from lambdas.turns.transcript.marks import prompt_uuid
@@ -122,12 +122,13 @@ def delegated(
 
 
 def ran_to_the_end(entries: list[Entry]) -> set[str]:
-    """The calls whose own result the model has. One that was refused or cut off has none."""
+    """The calls whose own result the model has. Not one that was refused, was cut off or raised."""
     ran = (
         entry
         for entry in entries
         if (entry.get("permissionDecision") or {}).get("decision") == "accept"
         and "toolCallEnded" not in entry
+        and "raised" not in entry.get(marks.CALL, {})
     )
     return results_in(ran).keys() & calls_in(entries).keys()
 

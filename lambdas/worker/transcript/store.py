@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from operator import is_not
 from typing import Any, cast
 
 import anyio
@@ -31,6 +32,7 @@ class Transcript:
     Attributes:
         own: The turn's entries in the main transcript, from its prompt on.
         subagents: The subagents' entries that this invocation has read or written.
+        withholds: The CLI was not given some content, which the model's endpoint had refused.
         amend: Sees each entry from the CLI before it is stored, and may replace it.
         mark: Adds Baton's own fields to each entry that is stored.
         is_outdated: Whether the CLI must stop using a system prompt that it recorded.
@@ -49,6 +51,7 @@ class Transcript:
         self.main = list(imported.trusted(session.history, session.session_id, workspace_id))
         self.own = recovery.since_prompt(self.main, turn_id)
         self.subagents: dict[str, list[Entry]] = {}
+        self.withholds = False
         self.amend: Callable[[Entry], Entry] = lambda entry: entry
         self.mark: Callable[[Entry], Entry] = lambda entry: entry
         self.is_outdated: Callable[[Entry], bool] = lambda entry: False
@@ -115,7 +118,9 @@ class Transcript:
             _without_unsigned(it) for it in self.main if it.get("type") not in _HIDDEN_FROM_CLI
         ]
         shown = _without_system_prompts(shown, self.is_outdated)
-        resumable = recovery.with_deferral_in_reach(refusals.withholding(shown))
+        allowed = refusals.withholding(shown)
+        self.withholds = any(map(is_not, allowed, shown))
+        resumable = recovery.with_deferral_in_reach(allowed)
         return cast("list[SessionStoreEntry]", resumable) or None
 
     async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:

@@ -1,4 +1,4 @@
-"""Replacing one text wherever stored JSON holds it, without breaking its structure. No I/O."""
+"""Replacing texts in stored JSON or in a file, without breaking its structure. No I/O."""
 
 import json
 import re
@@ -21,53 +21,84 @@ _STRUCTURES = {
     *("message", "content", "prompt", "source", "attachment", "rendered", "tools", "schema"),
     *("usage", "cache_creation", "compactMetadata", "preservedSegment", "preservedMessages"),
     *("permissionDecision", marks.CALL, "pending", "error", "doomed", "warnings", "approvals"),
-    *("unlisted_usage", "pauses", "feedback", "transcripts", "entries"),
+    *("unlisted_usage", "pauses", "feedback", "ratings", "transcripts", "entries"),
 }
 _STRUCTURES_BY_ID = {"decisions", "job_results"}
 # In a structure, code reads these fields. Redacting a word such as "assistant" must spare them.
 _SPARED = re.compile(
     r"type|subtype|role|status|kind|code|decision|approvers|name|tool_name|model|stop_reason"
     r"|signature|media_type|timestamp|cwd|digest|joined|key|released_calls|subpath|agent|user"
-    r"|shared_with|version|rating|chain|baton(Turn|Version|Thinking)|startedAt"
+    r"|forked_from|shared_with|version|rating|chain|baton(Turn|Version|Thinking)|startedAt"
     r"|id|.*(_ids?|Id|ID|[uU]uids?|_at|_until)"
 )
 _ELLIPSIS = re.compile(r"(…|\n*\.\.\.)")
 _SHORTEST_CUT = 200
+_LABELS = {"customTitle", "aiTitle", "tag", "title", "lastPrompt"}
+_LINE_BREAK = r"[ \t\r]*(?:\n|(?:\\+r)?\\+n)"
+# Before a line, a tool may put its number, a diff's sign, a file's name or an indent.
+_LINE_PREFIX = 200
+# A line this long is known by itself, as when a search shows only that one.
+_SHORTEST_LINE = 20
 _THOUGHTS = ("thinking", "redacted_thinking")
 
 
 class Redactor:
     """`count` is how many places it has changed so far."""
 
-    def __init__(self, text: str) -> None:
-        forms = {text}
-        for _ in range(_ESCAPE_DEPTH):
-            forms |= {json.dumps(it, ensure_ascii=on)[1:-1] for it in forms for on in (False, True)}
-        longest_first = sorted(forms, key=len, reverse=True)
-        self._text = text
-        self._pattern = re.compile("|".join(map(re.escape, longest_first)))
-        encoded = (it.encode(errors="surrogatepass") for it in longest_first)
-        self._bytes_pattern = re.compile(b"|".join(map(re.escape, encoded)))
+    def __init__(self, *texts: str) -> None:
+        self._texts = texts
+        lines = {it for text in texts for it in _lines(text) if len(it) >= _SHORTEST_LINE}
+        whole = "|".join(map(_expression, sorted(texts, key=len, reverse=True))) or "(?!)"
+        self._pattern = re.compile("|".join([whole, *map(_expression, sorted(lines))]))
+        # In a file, one line may be another text's too, as the first line of a key is.
+        wide = (re.escape(it.encode("utf-16-le", "surrogatepass")[:-1]) for it in texts)
+        self._whole = re.compile(b"|".join([whole.encode(errors="surrogatepass"), *wide]))
         self.count = 0
 
     def is_in(self, content: bytes) -> bool:
-        return self._bytes_pattern.search(content) is not None
+        return self._whole.search(content) is not None
 
     def content(self, content: bytes) -> bytes:
-        changed, count = self._bytes_pattern.subn(REDACTED.encode(), content)
+        """Of a file. A binary one keeps its length, and so the places of all else in it."""
+        mark = REDACTED.encode()
+        replacement = (lambda found: b"*" * len(found[0])) if is_binary(content) else mark
+        changed, count = self._whole.subn(replacement, content)
         self.count += count
         return changed
 
-    def string(self, text: str) -> str:
+    def output(self, content: bytes) -> bytes:
+        """Of a tool's output that was moved to a file."""
+        text = self.string(content.decode(errors="surrogateescape"))
+        return text.encode(errors="surrogateescape")
+
+    def string(self, text: str, *, may_be_cut: bool = False) -> str:
         changed, count = self._pattern.subn(REDACTED, text)
         self.count += count
-        if self._text[:MIN_CHARACTERS] not in changed:
+        if not any(it[:MIN_CHARACTERS] in changed for it in self._texts):
             return changed
-        parts = _ELLIPSIS.split(changed)
+        parts, is_whole = _ELLIPSIS.split(changed), not may_be_cut and len(text) < _SHORTEST_CUT
         # Before each ellipsis, and at the end of a long text, something may have been cut off.
-        for place in range(0, len(parts) - (len(text) < _SHORTEST_CUT), 2):
-            parts[place] = self._without_start(parts[place])
+        for place in range(0, len(parts) - is_whole, 2):
+            if length := self._begun(parts[place], MIN_CHARACTERS):
+                self.count += 1
+                parts[place] = parts[place][:-length] + REDACTED
         return "".join(parts)
+
+    def streamed(self, text: str) -> tuple[str, str]:
+        """What may be shown of a text that goes on, and its end, which must wait for the rest."""
+        text = self._pattern.sub(REDACTED, text)
+        shown = len(text) - self._begun(text)
+        return text[:shown], text[shown:]
+
+    def _begun(self, text: str, shortest: int = 1) -> int:
+        """The length of the longest end of `text` with which one of the texts begins."""
+        lengths = (
+            length
+            for it in self._texts
+            for length in range(shortest, min(len(it), len(text)) + 1)
+            if it[length - 1] == text[-1] and text.endswith(it[:length])
+        )
+        return max(lengths, default=0)
 
     def value(self, value: Any) -> Any:
         """For one of Baton's or the CLI's own structures, or a list of them."""
@@ -109,6 +140,8 @@ class Redactor:
     def _field(self, name: str, value: Any) -> Any:
         if isinstance(value, dict) and name in _STRUCTURES_BY_ID:
             return {key: self.value(it) for key, it in value.items()}
+        if isinstance(value, str) and name in _LABELS:
+            return self.string(value, may_be_cut=True)
         if name == "input_schema":
             return self._schema(value)
         if not isinstance(value, dict) and _SPARED.fullmatch(name):
@@ -118,11 +151,15 @@ class Redactor:
 
     def _free_form(self, value: Any) -> Any:
         if isinstance(value, list):
+            if len(value) > 1 and all(
+                isinstance(it, str) for it in value
+            ):  # such as a diff's lines
+                value = [it.removesuffix("\n") for it in self._pieces([f"{it}\n" for it in value])]
             return list(map(self._free_form, value))
         if isinstance(value, dict):
             return {self.string(name): self._free_form(it) for name, it in value.items()}
-        if isinstance(value, int | float) and str(value) == self._text:  # such as a PIN
-            return self.string(self._text)
+        if isinstance(value, int | float) and str(value) in self._texts:  # such as a PIN
+            return self.string(str(value))
         return self.value(value)
 
     def _schema(self, schema: Any) -> Any:
@@ -136,20 +173,14 @@ class Redactor:
 
     def _pieces(self, pieces: list[str]) -> list[str]:
         """The piece in which the text begins gets the mark, and later ones lose their part."""
-        characters = list("".join(pieces))
-        for found in self._pattern.finditer("".join(pieces)):
+        if not (matches := list(self._pattern.finditer(joined := "".join(pieces)))):
+            return pieces
+        characters = list(joined)
+        for found in matches:
             characters[found.start() : found.end()] = [REDACTED, *[""] * (len(found[0]) - 1)]
             self.count += 1
         bounds = pairwise(accumulate(map(len, pieces), initial=0))
         return ["".join(characters[start:end]) for start, end in bounds]
-
-    def _without_start(self, shortened: str) -> str:
-        """What was shortened for display may end in the middle of the text."""
-        for length in range(min(len(self._text), len(shortened)), MIN_CHARACTERS - 1, -1):
-            if shortened.endswith(self._text[:length]):
-                self.count += 1
-                return shortened[:-length] + REDACTED
-        return shortened
 
     def _reworded(self, entry: Entry) -> Entry:
         """A steering note states the length of each prompt in it."""
@@ -163,6 +194,34 @@ class Redactor:
 
         notes = list(map(reworded, entry["attachment"]["content"]))
         return {**entry, "attachment": {**entry["attachment"], "content": notes}}
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.split("\n")) if line]
+
+
+def _expression(text: str) -> str:
+    """Matches `text` also where it is escaped as JSON, or where its lines are marked."""
+
+    def any_form(line: str) -> str:
+        forms = {line}
+        for _ in range(_ESCAPE_DEPTH):
+            forms |= {json.dumps(it, ensure_ascii=on)[1:-1] for it in forms for on in (False, True)}
+        return f"(?:{'|'.join(map(re.escape, sorted(forms, key=len, reverse=True)))})"
+
+    if "\n" not in text:
+        return any_form(text)
+    first, *rest = _lines(text)
+    breaks = (gap.count("\n") for gap in re.findall(r"\s+", text.strip()) if "\n" in gap)
+    expression = any_form(first)
+    for line, count in zip(rest, breaks, strict=True):
+        prefix = f"{'.' if count == 1 else '(?s:.)'}{{0,{count * _LINE_PREFIX}}}?"
+        expression += f"(?>(?:{_LINE_BREAK}{prefix}| +){any_form(line)})"  # atomic, so it is linear
+    return expression
 
 
 def unsigned(entry: Entry) -> Entry:

@@ -1,0 +1,73 @@
+"""The secrets and tokens that an invocation has read, which are kept out of all that it stores."""
+
+from typing import TypeVar, cast
+
+from lambdas.authoring import DefinitionError
+from lambdas.authoring.context import required
+from lambdas.runtime.stores import store_for
+from lambdas.tenants import secrets
+from lambdas.turns.redactor import Redactor
+from lambdas.turns.wakeups import Job
+from lambdas.worker.agent import definition
+
+T = TypeVar("T")
+
+# Replacing anything shorter would damage ordinary text, and a user's file most of all.
+_SHORTEST, _SHORTEST_IN_FILES = 8, 16
+
+
+class AgentCredentials:
+    """`secret` and `token` block.
+
+    Attributes:
+        redactor: For the conversation. None until something has been read.
+    """
+
+    def __init__(self, job: Job, user: str | None) -> None:
+        self._job = job
+        self._user = user
+        self._read_secret = secrets.reader(job.tenant, job.credentials)
+        self._tokens: dict[str, str] = {}
+        self._values: set[str] = set()
+        self._in_files: Redactor | None = None
+        self.redactor: Redactor | None = None
+
+    def secret(self, name: str) -> str | None:
+        if value := self._read_secret(name):
+            self._hide(value)
+        return value
+
+    def token(self, name: str) -> str:
+        """A token that lasts for the invocation."""
+        from lambdas.tenants.connections.tokens import access_token  # most agents have none
+
+        if (oauth := definition().connections.get(name)) is None:
+            raise DefinitionError(f"CONNECTIONS has no {name!r}.")
+        if name not in self._tokens:
+            job, store = self._job, store_for(self._job.tenant, self._job.credentials)
+            self._tokens[name] = access_token(
+                store,
+                job.credentials,
+                self._user,
+                name,
+                oauth,
+                secret=lambda name: required(name, self.secret(name)),
+                needed_until=job.deadline,
+            )
+            self._hide(self._tokens[name])
+        return self._tokens[name]
+
+    def redacted(self, value: T) -> T:
+        """JSON without them. A tool's error, or a server's, may quote one."""
+        return cast(T, self.redactor.value(value)) if self.redactor else value
+
+    def scrubbed(self, content: bytes) -> bytes:
+        """A file without them."""
+        return self._in_files.content(content) if self._in_files else content
+
+    def _hide(self, value: str) -> None:
+        if len(value.strip()) >= _SHORTEST and value not in self._values:
+            self._values.add(value)
+            long = [it for it in self._values if len(it) >= _SHORTEST_IN_FILES]
+            self.redactor = Redactor(*self._values)
+            self._in_files = Redactor(*long) if long else None
