@@ -10,7 +10,7 @@ from infra.data_stack import DataStack
 from infra.functions.base import add_variables
 from infra.review import acknowledge_wildcard
 from lambdas.runtime.settings import PROJECT, TENANT_TAG, Encryption
-from lambdas.tenants import budget, erasure, schedules, secrets
+from lambdas.tenants import budget, directory, erasure, schedules, secrets
 
 
 def grant_tagged_tenant(role: iam.Role, data: DataStack) -> None:
@@ -34,7 +34,9 @@ def grant_erasure(janitor: lambda_.Function, data: DataStack) -> None:
     usage = "*/#usage"
     data.storage.grant_items(janitor, "BatchGetItem", "*")
     data.storage.grant_items(janitor, "PutItem", erasure.PARTITION, usage)
-    data.storage.grant_items(janitor, "UpdateItem", f"{schedules.PARTITION_PREFIX}*", usage)
+    data.storage.grant_items(
+        janitor, "UpdateItem", f"{schedules.PARTITION_PREFIX}*", usage, directory.PARTITION
+    )
     # To take an erased user's name out of the sessions that were shared with them.
     data.storage.grant_items(janitor, "PutItem UpdateItem", f"*/{PROJECT}", f"*/{PROJECT}/*")
     data.scheduling.grant_remove(janitor)

@@ -20,6 +20,7 @@ import sys
 
 import pytest
 
+from baton import Client
 from baton.client import LOCAL_URL
 from baton.local.options import Options
 from baton.local.stack import local_stack
@@ -111,7 +112,8 @@ def test_the_tutorials_local_steps_work(tmp_path):
 
 def test_the_example_agent_runs(rig, tmp_path):
     (tmp_path / "shop.py").write_text(example("docs/agent.md", '@tool("refund"'))
-    session = rig.session(agent_module=tmp_path / "shop.py")
+    tenant = rig.tenant(agent_module=tmp_path / "shop.py", agents="support")
+    session = Client(rig.stack.url, tenant=tenant).create_session()
     waiting = rig.run(session, call("mcp__shop__refund", order_id="A1"), echo)
     assert session.wait(session.allow(waiting)).result == "Refunded A1."
 

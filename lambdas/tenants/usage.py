@@ -182,7 +182,11 @@ def report(
         for key, amount in chain.from_iterable(pool.map(rows_of, tenants)):
             if agent in (None, key.agent):
                 sums[key.only(by)] += amount
-    return sorted(sums.items(), key=lambda pair: [name or "" for name in pair[0]])
+    # A row whose whole amount a restore has taken back is empty.
+    return sorted(
+        ((key, it) for key, it in sums.items() if it),
+        key=lambda pair: [name or "" for name in pair[0]],
+    )
 
 
 def anonymise(store: DynamoDBSessionStore, user: str | None) -> Iterator[None]:

@@ -46,7 +46,7 @@ class Redactor:
     """`count` is how many places it has changed so far."""
 
     def __init__(self, *texts: str) -> None:
-        self._texts = texts
+        self._texts = {*texts, *(" ".join(it.split()) for it in texts)}  # a title has one line
         lines = {it for text in texts for it in _lines(text) if len(it) >= _SHORTEST_LINE}
         whole = "|".join(map(_expression, sorted(texts, key=len, reverse=True))) or "(?!)"
         self._pattern = re.compile("|".join([whole, *map(_expression, sorted(lines))]))

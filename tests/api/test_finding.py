@@ -127,7 +127,7 @@ def test_a_waiting_turn_is_listed_until_it_is_answered_or_deleted(rig):
     assert ids(client.sessions(user="u"))[:2] == [deleted.id, answered.id]
     assert answered.id not in ids(rig.client.waiting())
     answered.wait(answered.deny(turns[0]), timeout=PATIENCE)
-    deleted.delete()
+    deleted.delete(purge=True)
     assert list(client.waiting()) == []
     eventually(lambda: not rig.items(deleted.id))
     assert not rig.items(f"{name}/baton/#waiting")
@@ -142,4 +142,4 @@ def test_turns_are_listed_from_either_end_with_their_prompts(rig, session):
     with pytest.raises(ApiError) as refusal:
         session.send("now", when_busy="reject")
     assert (refusal.value.status, refusal.value.code) == (409, "turn_unfinished")
-    session.delete()
+    session.delete(purge=True)

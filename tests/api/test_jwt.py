@@ -9,6 +9,7 @@ from tests.kit.director import bash
 from tests.kit.issuer import AUDIENCE, new_key
 from tests.kit.rig import rigged
 
+OPEN_TO_COLLEAGUES = {"session_access": "tenant"}
 BAD_TOKENS = {
     "expired": {"exp": time.time() - 600},
     "never expiring": {"exp": None},
@@ -74,7 +75,13 @@ def test_no_user_can_claim_another_name_or_decide_an_operators_call(rig, issuer)
     def caller(sub, **claims):
         token = issuer.token(sub=sub, org="team", **claims)
         operators = "cognito:groups:leads"
-        rig.override(token, jwt_tenant_claim="org", jwt_operator_claim=operators, agents="guarded")
+        rig.override(
+            token,
+            jwt_tenant_claim="org",
+            jwt_operator_claim=operators,
+            agents="guarded",
+            **OPEN_TO_COLLEAGUES,
+        )
         return Client(rig.stack.url, token=token)
 
     ann, bob = caller("ann"), caller("bob", **{"cognito:groups": ["leads-in-training"]})
@@ -98,7 +105,7 @@ def test_no_user_can_claim_another_name_or_decide_an_operators_call(rig, issuer)
 def test_an_import_is_its_users_and_no_other_may_add_to_it(rig, issuer):
     tokens = [issuer.token(sub=name, org="importers") for name in ("ann", "bob")]
     for token in tokens:
-        rig.override(token, jwt_tenant_claim="org", agents="guarded")
+        rig.override(token, jwt_tenant_claim="org", agents="guarded", **OPEN_TO_COLLEAGUES)
     ann, bob = (Client(rig.stack.url, token=token) for token in tokens)
     entries = [{"type": "user", "uuid": text, "message": {"content": text}} for text in "ab"]
     session_id = ann.import_session(str(uuid.uuid4()), entries[:1]).session_id
@@ -108,12 +115,16 @@ def test_an_import_is_its_users_and_no_other_may_add_to_it(rig, issuer):
     assert ann.import_session(session_id, entries).added == 1
 
 
-def test_a_deployment_without_agents_or_operators_shares_a_tenants_sessions(rig, issuer):
+@pytest.mark.parametrize(
+    ("settings", "refusal"),
+    [({}, (404, "session_not_found")), (OPEN_TO_COLLEAGUES, (403, "wrong_user"))],
+)
+def test_no_colleague_directs_a_session_even_with_one_agent(rig, issuer, settings, refusal):
     tokens = [issuer.token(sub=name, org="plain") for name in "ab"]
     for token in tokens:
-        rig.override(token, jwt_tenant_claim="org")
+        rig.override(token, jwt_tenant_claim="org", **settings)
     ann, bob = (Client(rig.stack.url, token=token) for token in tokens)
-    assert rig.complete(bob.session(ann.create_session().id), "shared").result == "shared"
+    assert refused(bob.session(ann.create_session().id).send, "as ann") == refusal
 
 
 def test_claims_grant_by_whole_values():

@@ -42,6 +42,7 @@ ROUTES = list(routes())
 EXPECTED = {
     r"POST /sessions/\{session_id\}/fork": {READ},
     r"(PATCH|DELETE) /sessions/\{session_id\}|POST .*/(cancel|approval|restore)": {MANAGE},
+    r"GET .*/rewind|DELETE .*/remembered/.*": {MANAGE},
     r"GET /sessions/\{session_id\}.*": {READ},
     r"\w+ /sessions/\{session_id\}.*": {DIRECT, OPERATOR, STAFF},
     r"\w+ /(usage|feedback|failures|budget|secrets|erase).*|(POST|PATCH) /schedules.*": {OPERATOR},
@@ -87,7 +88,7 @@ HIDDEN = dict.fromkeys((READ, MANAGE, DIRECT), "session_not_found")
 
 
 def test_in_a_tenant_only_its_user_and_operators_direct_a_session(new_team):
-    team, other = new_team(), new_team()
+    team, other = new_team(session_access="tenant"), new_team(session_access="tenant")
     owner = team.person("ann")
     for caller, refusals in [
         (owner, AS_A_USER),

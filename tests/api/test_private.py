@@ -40,7 +40,7 @@ def test_no_list_cursor_or_error_shows_another_users_session(team):
 
 
 def test_a_session_from_before_the_setting_follows_its_user(new_team):
-    before, after = new_team(), new_team(session_access="user")
+    before, after = new_team(session_access="tenant"), new_team()
     session = before.person("ann").new_session()
     assert before.person("bob").ok("GET", session)["read_only"] is False
     assert after.person("bob", org=before.tenant).refusal("GET", session) == NOT_FOUND
@@ -132,7 +132,7 @@ def test_a_fork_is_its_makers_and_has_no_readers(team, new_team):
     assert (ann.listed(), bob.listed()) == ([parent], [f"/sessions/{fork['session_id']}"])
     assert forked(team.backend, parent)["user"] == "ann"
 
-    team = new_team()
+    team = new_team(session_access="tenant")
     parent = team.person("ann").new_session()
     assert forked(team.person("bob"), parent)["user"] == "bob"
     assert forked(team.person("lee", role="operator"), parent)["user"] == "ann"
@@ -171,7 +171,7 @@ def test_the_headers_carry_any_name_that_a_token_can(team, name):
         "session_access": "user",
         "operator": False,
         "staff": False,
-        "deleted_session_days": 0,
+        "deleted_session_days": 7,
     }
 
 
@@ -207,3 +207,19 @@ def test_only_staff_reach_beyond_one_tenant(team):
         staff.ok("GET", url)
     assert operator.refusal("GET", "/usage?group_by=tenant") == (403, "iam_required")
     eventually(lambda: team.tenant in staff.send("GET", "/usage?group_by=tenant").text)
+
+
+def test_an_operators_rating_stands_beside_the_users(rig, team):
+    ann, lee = team.person("ann"), team.person("lee", role="operator")
+    created = ann.ok("POST", "/sessions", {"prompt": rig.plan()})
+    turn = "/sessions/{session_id}/turns/{turn_id}".format(**created)
+    ann.ok("GET", f"{turn}?wait=25")
+    lee.ok("PUT", f"{turn}/feedback", {"rating": "down"})
+    own = ann.ok("PUT", f"{turn}/feedback", {"rating": "down", "comment": "Too slow."})
+    theirs = lee.ok("PUT", f"{turn}/feedback", {"rating": "up", "comment": "The user is wrong."})
+    assert [ann.ok("GET", turn)[it] for it in ("feedback", "ratings")] == [own, [own]]
+    for rating in ("up", "down"):
+        [listed] = lee.ok("GET", f"/feedback?rating={rating}")["items"]
+        assert (listed["feedback"], listed["ratings"]) == (own, [theirs, own])
+    lee.ok("DELETE", f"{turn}/feedback")
+    assert lee.ok("GET", turn)["ratings"] == [own]

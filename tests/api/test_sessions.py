@@ -79,7 +79,7 @@ def test_a_fork_outlives_its_parent_with_subagents_and_files(rig, story):
     original, prompts = story
     parent = original.fork()
     fork = parent.fork("The copy")
-    parent.delete()
+    parent.delete(purge=True)
     eventually(lambda: not rig.items(parent.id) and not rig.objects(parent.id))
 
     assert fork.run(latest := rig.plan(bash("cat a"), echo)).result == "small"
@@ -126,7 +126,7 @@ def test_delete_stops_a_running_turn_and_nothing_stays_or_comes_back(rig, sessio
     session.send(never := rig.plan())
     [pid] = eventually(lambda: lines(pids))
     assert rig.objects(session.id)
-    session.delete()
+    session.delete(purge=True)
     assert rig.http.get(f"/sessions/{session.id}").status_code == 404
     eventually(lambda: not alive(pid))
     for name in ("worker", "dispatcher"):

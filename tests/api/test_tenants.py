@@ -57,7 +57,7 @@ def test_a_record_that_points_outside_its_prefix_is_neither_served_nor_purged(ri
         for attempt in (lambda: attacker.get_file("file"), attacker.fork):
             with pytest.raises(ApiError, match="malformed"):
                 attempt()
-    attacker.delete()
+    attacker.delete(purge=True)
     eventually(lambda: not rig.items(attacker.id))
     rig.stack.functions["janitor"].invoke({})
     assert victim.get_file("file") == victim.id.encode() * 200_000

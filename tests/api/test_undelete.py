@@ -54,16 +54,33 @@ def test_only_its_user_lists_restores_and_purges_a_deleted_session(rig, backend)
         eventually(lambda it=each: not rig.items(it.rpartition("/")[2]))
 
 
-def test_a_restore_overwrites_no_session_that_has_taken_the_id(backend):
+def test_a_deleted_session_keeps_its_id_from_an_import_and_from_a_key(backend):
     entries = [{"type": "user", "uuid": "a", "message": {"content": "a"}}]
     source = {"session_id": str(uuid.uuid4()), "entries": entries}
     session = f"/sessions/{source['session_id']}"
     backend.ok("POST", "/sessions/import", source)
     backend.ok("DELETE", session)
-    backend.ok("POST", "/sessions/import", source | {"user": "ann", "metadata": {"a": 1}})
-    assert backend.refusal("POST", f"{session}/restore") == (409, "conflict")
-    assert backend.listed(user="ann") == [session]
-    assert backend.ok("GET", session)["metadata"] == {"a": 1}
+    again = backend.ok("POST", "/sessions/import", source | {"metadata": {"a": 1}})["session_id"]
+    assert backend.ok("POST", "/sessions/import", source)["session_id"] == again
+    backend.ok("DELETE", f"/sessions/{again}")
+    assert backend.ok("POST", f"{session}/restore")["metadata"] == {}
+    assert backend.ok("POST", f"/sessions/{again}/restore")["metadata"] == {"a": 1}
+
+    keyed = []
+    for _ in range(2):
+        keyed.append(
+            backend.ok("POST", "/sessions", headers={"Idempotency-Key": "k"})["session_id"]
+        )
+        backend.ok("DELETE", f"/sessions/{keyed[-1]}")
+    assert backend.listed(deleted=True) == [f"/sessions/{it}" for it in reversed(keyed)]
+
+
+def test_purging_a_deleted_session_never_destroys_a_live_one(backend):
+    session = backend.new_session()
+    assert backend.refusal("DELETE", f"{session}?deleted=true") == (409, "not_deleted")
+    backend.ok("DELETE", session)
+    backend.ok("DELETE", f"{session}?deleted=true")
+    assert backend.refusal("POST", f"{session}/restore") == (404, "session_not_found")
 
 
 def test_erasure_reaches_deleted_sessions_and_their_shares(rig, tenant, backend):

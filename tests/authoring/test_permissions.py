@@ -71,7 +71,7 @@ def test_a_skills_grants_are_named_and_left_out_of_the_copy(plugin, tmp_path, fi
     [excess] = excesses(source, granted)
     assert "'greedy'" in excess.message
     assert "does not grant: Bash(git add:*), Read." in excess.message
-    copy = confined(source, granted, tmp_path / "copy")
+    copy = confined(source, granted, tmp_path / "copy", tmp_path)
     assert (copy / "skills/greedy/SKILL.md").read_text() == f"---\nname: greedy\n{rest}"
 
 
@@ -79,7 +79,7 @@ def test_a_plugin_that_asks_for_nothing_more_is_used_as_it_is(plugin, tmp_path):
     source = plugin("---\nallowed-tools: Bash(git:*)\nhooks:\n  Stop: []\n---\n!`git log`")
     (source / ".lsp.json").write_text("{}")
     assert list(excesses(source, permissions(**FREE))) == []
-    assert confined(source, permissions(**FREE), tmp_path / "copy") == source
+    assert confined(source, permissions(**FREE), tmp_path / "copy", tmp_path) == source
     assert len(list(excesses(source, permissions(gates=["Bash"])))) == 4
 
 

@@ -252,11 +252,11 @@ def test_the_warnings_name_each_agent_that_could_reach_another_users_data():
             DefinitionReport(**report, connections=connections).all_warnings(Access(**access))
         )
 
-    assert warnings() == ["w"]
-    for found in (warnings(["github"]), warnings(session_access="user")):
+    assert warnings(session_access="tenant") == ["w"]
+    for found in (warnings(["github"], session_access="tenant"), warnings()):
         assert [it[:13] for it in found] == ["w", "The agent 'a'", "The agent 'b'"]
     jwt = {"auth": "jwt", "jwt_issuer": "https://example.com", "jwt_audience": "app"}
-    assert "Set session_access=user" in warnings(["github"], **jwt)[1]
+    assert "Set session_access=user" in warnings(["github"], session_access="tenant", **jwt)[1]
 
 
 def test_a_definition_cannot_send_tokens_in_the_clear():

@@ -49,7 +49,10 @@ def generate(rig, client, dice, log):
     }
     for name in dice.sample(sorted(steps), len(steps)):
         steps[name](dice.choice(sessions[:2]))
-    assert rig.run(dice.choice(sessions), call("mcp__kit__deploy", log=str(log)), "ok").pending
+    waiting = rig.run(
+        session := dice.choice(sessions), call("mcp__kit__deploy", log=str(log)), "ok"
+    )
+    session.wait(session.deny(waiting), timeout=PATIENCE)
     client.put_memory("MEMORY.md", b"Likes tea.", user="Zoë")
     client.put_memory("a/b.md", b"The tenant's.")
     client.set_budget(12.5, "day")
@@ -120,11 +123,51 @@ def test_a_restored_tenant_answers_every_route_the_same(rig, empty, tmp_path):
     assert (again.copied, again.unchanged, again.problems) == (0, 5, [])
     assert replies(empty, header) == before
 
-    restored = Client(empty.stack.url, tenant=tenant)
-    [waiting] = restored.waiting()
-    session = restored.session(waiting.session_id)
-    session.wait(session.allow(session.turn(waiting.turn_id)), timeout=PATIENCE)
-    assert lines(log) == ["deployed"]
+
+def test_a_restored_approval_can_never_run(rig, empty, tmp_path):
+    client, log = Client(rig.stack.url, tenant=rig.tenant()), tmp_path / "log"
+    session = client.create_session()
+    waiting = rig.run(session, call("mcp__kit__deploy", log=str(log)), "ok")
+    backups.back_up(client, tmp_path / "backup")
+    backups.restore(there := Client(empty.stack.url, tenant=rig.tenant()), tmp_path / "backup")
+    with pytest.raises(ApiError, match="not waiting"):
+        there.session(session.id).allow(waiting)
+    assert empty.complete(there.session(session.id), "next").result == "next"
+    assert (list(there.waiting()), lines(log)) == ([], [])
+
+
+@pytest.mark.parametrize("by_release_3", [False, True])
+def test_a_backup_is_not_emptied_by_another_stack(rig, empty, tmp_path, by_release_3):
+    client = Client(rig.stack.url, tenant=(tenant := rig.tenant()))
+    session = client.create_session()
+    backups.back_up(client, tmp_path)
+    if by_release_3:
+        index = plain.read_json(tmp_path / "backup.json")
+        plain.write_json(tmp_path / "backup.json", {k: index[k] for k in index.keys() - {"stack"}})
+    before = text_of(tmp_path)
+    done = invoke("backup", tmp_path, "--url", empty.stack.url, "--tenant", tenant)
+    assert (done.returncode, "another stack" in done.stderr, text_of(tmp_path)) == (5, True, before)
+    assert backups.back_up(client, tmp_path).unchanged == 1
+
+    session.delete()  # its id stays taken, so a restore must bring back that very session
+    assert backups.restore(client, tmp_path).copied == 1
+    assert (session.info().turns, list(client.sessions(deleted=True))) == (0, [])
+
+
+def test_spend_counts_once_after_an_erasure_and_a_restore(rig, tmp_path):
+    client = Client(rig.stack.url, tenant=(tenant := rig.tenant()))
+    spent = sum(rig.complete(client.create_session(user=it)).cost_usd for it in ("ann", "bob"))
+    backups.back_up(client, tmp_path)
+
+    def by_user():
+        return {it.user: it.turns for it in client.usage(group_by="user").items}
+
+    for _ in range(2):
+        client.erase(tenant, user="ann")
+        eventually(lambda: "ann" not in by_user())
+        assert backups.restore(client, tmp_path).problems == []
+        assert by_user() == {"ann": 1, "bob": 1}
+        assert client.budget().spent_usd == client.usage().total.cost_usd == pytest.approx(spent)
 
 
 def test_a_running_session_is_copied_as_of_one_moment_and_goes_on(rig, empty, tmp_path):
@@ -142,10 +185,10 @@ def test_a_running_session_is_copied_as_of_one_moment_and_goes_on(rig, empty, tm
     assert "unfinished turn" in note
     copy = there.session(session.id)
     assert (copy.turn(turn.turn_id).status, [it.path for it in copy.files()]) == (
-        "running",
+        "cancelled",
         ["first"],
     )
-    assert copy.wait(copy.cancel(turn), timeout=PATIENCE).status == "cancelled"
+    assert empty.complete(copy, bash("ls"), echo).result == "first"  # and no command ran again
     events = list(copy.events(follow=False))
     assert [it.id for it in events] == list(range(1, len(events) + 1))
 

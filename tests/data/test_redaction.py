@@ -1,9 +1,11 @@
-"""After a redaction, nothing that is stored holds the text, but for the files that it named."""
+"""After a redaction, nothing stored holds the text, but for the binary files that it named."""
 
 import json
 import random
 import re
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -11,9 +13,11 @@ import pytest
 from baton import ApiError, Client
 from baton.local.model import Reply
 from baton.local.stack import STORAGE
+from lambdas.runtime.stores import store_for
 from lambdas.turns.models import Event
 from lambdas.turns.redactor import Redactor
 from lambdas.turns.transcript import marks, steering
+from store_adapter import Delete, Join, Leave
 from tests.kit.director import bash, call, delegate, echo
 from tests.kit.rig import PATIENCE
 
@@ -41,7 +45,7 @@ def places(rig, session):
     return [it for it in bodies if re.search(rb"hunter2|ordfish|bra9", it)]
 
 
-def test_the_text_leaves_everything_but_the_named_files_and_the_session_goes_on(rig, tmp_path):
+def test_the_text_leaves_everything_and_the_session_goes_on(rig, tmp_path):
     client = Client(rig.stack.url, tenant=rig.tenant())
     session = client.create_session(user="ann", metadata={SECRET: [SECRET]})
     session.put_file("keep/.env", f"PASSWORD={SECRET}\n".encode())
@@ -61,10 +65,9 @@ def test_the_text_leaves_everything_but_the_named_files_and_the_session_goes_on(
     fork, before = session.fork(), session.info()
 
     result = session.redact(SECRET)
-    assert (result.files, result.forks, result.replaced > 3000) == (["keep/.env"], [fork.id], True)
-    [pack] = places(rig, session)
-    assert (pack.count(b"hunter2"), f"PASSWORD={SECRET}".encode() in pack) == (1, True)
-    assert session.get_file("keep/.env") == f"PASSWORD={SECRET}\n".encode()
+    assert (result.files, result.forks, result.replaced > 3000) == ([], [fork.id], True)
+    assert places(rig, session) == []
+    assert session.get_file("keep/.env") == b"PASSWORD=[redacted]\n"
     assert session.info() == before.model_copy(
         update={
             "title": "About [redacted]",
@@ -77,10 +80,6 @@ def test_the_text_leaves_everything_but_the_named_files_and_the_session_goes_on(
     deltas = [it for it in session.events(follow=False) if it.type == "text_delta"]
     streamed = "".join(it.data["text"] for it in deltas if it.turn_id == first.turn_id)
     assert streamed == session.turn(first.turn_id).result == "It is [redacted] indeed"
-
-    session.delete_file("keep/.env")
-    assert session.redact(SECRET).files == []
-    assert places(rig, session) == []
 
     prompt = rig.plan(bash("ls"), echo)  # on the worker whose cache has the old transcript
     assert session.run(prompt, timeout=PATIENCE).status == "completed"
@@ -109,6 +108,74 @@ def test_a_crash_changes_nothing_and_a_repeat_finishes(rig, moment):
 def test_a_text_that_would_match_too_much_is_refused(session, text):
     with pytest.raises(ApiError, match="text: "):
         session.redact(text)
+
+
+def test_a_key_of_several_lines_goes_from_reads_edits_names_titles_and_memory(rig):
+    client = Client(rig.stack.url, tenant=rig.tenant(), user="ann")
+    key = "BEGIN\nhunter2AAAABBBBCCCCDDDDEEEE\n\nhunter2=\nEND"
+    session = client.create_session()
+    session.put_file("key.pem", f"top\n{key}\n".replace("\n", "\r\n").encode())
+    session.put_file("db", b"\0" + key.encode())
+    client.put_memory("MEMORY.md", f"The key is {key}".encode())
+    steps = [
+        call("Read", file_path="key.pem"),
+        call("Edit", file_path="key.pem", old_string="top", new_string="new"),
+        call("Write", file_path="copy", content=key),
+        bash("grep -n AAAA copy; cp db db2; sed 's/^/+/' copy"),
+    ]
+    turn = rig.complete(session, *steps, "ok")
+    session.rename(f"My key: {key}".replace("\n", " ")[:37])
+    session.delete_file("copy")
+    assert session.redact(key).files == ["db", "db2"]
+    assert session.get_file("key.pem") == b"new\r\n[redacted]\r\n"
+    assert client.get_memory("MEMORY.md") == b"The key is [redacted]"
+    assert b"hunter2" not in session.patch(turn)
+    assert len(places(rig, session)) == 1  # the pack that has the binary files
+    for path in ("db", "db2"):
+        session.delete_file(path)
+    assert b"hunter2" not in session.fork(after_turn=turn).get_file("db2")
+
+    session.put_file("Jane Roe/cv.txt", b"")
+    session.redact("Jane Roe")
+    assert [it.path for it in session.files()] == ["[redacted]/cv.txt", "key.pem"]
+
+
+@pytest.mark.parametrize("by_release_3", [False, True])
+def test_every_relative_is_named_and_a_deleted_one_can_be_redacted(rig, by_release_3):
+    client = Client(rig.stack.url, tenant=(tenant := rig.tenant()))
+    (root := client.create_session()).put_file("a", SECRET.encode())
+    middle, sibling = root.fork(), root.fork()
+    below = middle.fork()
+    far = below.fork()
+    if by_release_3:
+        with rig.inside():
+            for fork, parent in [(middle, root), (sibling, root), (below, middle), (far, below)]:
+                records = store_for(tenant).blocking.get(fork.id).records
+                left = [Leave(it.group) for it in records.groups()]
+                records.commit(*left, Join(f"forks/{parent.id}"), Delete("profile"))
+    below.delete()
+
+    def redact(session):
+        path, headers = f"/sessions/{session.id}/redact", {"X-Tenant-Id": tenant}
+        return rig.http.post(path, json={"text": SECRET}, headers=headers).json()
+
+    result = redact(middle)
+    assert set(result["related"]) == {root.id, sibling.id, below.id, far.id}
+    assert (result["forks"], redact(below)["replaced"]) == ([below.id], 1)
+    assert [it.session_id for it in client.sessions(deleted=True)] == [below.id]
+    below.restore()
+    assert (below.get_file("a"), places(rig, below)) == (b"[redacted]", [])
+
+
+def test_uploads_during_redactions_all_land(rig, session):
+    with ThreadPoolExecutor() as pool:
+        path, text = f"/sessions/{session.id}/redact", {"text": SECRET}
+        redactions = pool.submit(lambda: [rig.http.post(path, json=text) for _ in range(8)])
+        count = 0
+        while not redactions.done():
+            session.put_file(str(count := count + 1), b"x" * count)
+            time.sleep(count % 4 * 0.04)
+    assert len(list(session.files())) == count
 
 
 def test_the_text_is_found_however_a_stream_was_cut():

@@ -138,7 +138,11 @@ def test_restoring_never_writes_outside_the_workspace(tmp_path, path):
 
 @pytest.mark.parametrize(
     ("upload", "written", "kept_as"),
-    [("e", "e", None), ("e/inner", "e", "e.conflict-1"), ("e", "e/x/y", "e.conflict-1/x/y")],
+    [
+        ("e", "e", "e.conflict-1"),
+        ("e/inner", "e", "e.conflict-1"),
+        ("e", "e/x/y", "e.conflict-1/x/y"),
+    ],
 )
 def test_an_upload_during_a_turn_keeps_its_path(bench, upload, written, kept_as):
     workspace, root = bench.worker()
@@ -146,7 +150,7 @@ def test_an_upload_during_a_turn_keeps_its_path(bench, upload, written, kept_as)
     write(root, {written: b"agent's"})
     [conflict] = workspace.checkpoint()
     assert "'e'" in conflict.message
-    expected = {upload: b"upload", **({kept_as: b"agent's"} if kept_as else {})}
+    expected = {upload: b"upload", kept_as: b"agent's"}
     assert on_disk(root) == contents(bench.files) == expected
     write(root, {upload: b"seen, then edited"})
     assert workspace.checkpoint() == []

@@ -6,7 +6,7 @@ import pytest
 
 from lambdas.files import ignoring
 from lambdas.worker.files import directory, disk, scratch
-from tests.files.kit import contents, git, on_disk, picture, write
+from tests.files.kit import contents, git, picture, write
 
 PATHS = ["a.log", "a.py", "b/a.py", "b/keep", "b/c/a.log", "c/b", "c/d/b/x", "n\nl/b/x", "#", "!"]
 
@@ -28,14 +28,18 @@ def test_patterns_mean_what_they_mean_to_git(tmp_path):
         ignoring.matcher(["[z-a]"])
 
 
-def test_what_is_ignored_is_neither_saved_nor_counted_and_no_upload_is_lost(bench):
-    bench.files.put("node_modules/uploaded", b"1")
-    workspace, root = bench.worker(ignore=["node_modules/"], max_workspace_files=2)
-    assert on_disk(root) == {"node_modules/uploaded": b"1"}
-    (root / "node_modules/uploaded").unlink()
+def test_what_is_ignored_is_neither_saved_nor_counted_unless_it_is_stored(bench):
+    for path in ("node_modules/edited", "node_modules/deep/removed"):
+        bench.files.put(path, b"1")
+    workspace, root = bench.worker(ignore=["node_modules/"], max_workspace_files=3)
+    (root / "node_modules/deep/removed").unlink()
+    write(
+        root,
+        dict.fromkeys(["node_modules/edited", "node_modules/new", "node_modules/deep/new"], b"2"),
+    )
     write(root, {f"app/node_modules/{n}": b"x" for n in range(5)} | {"app/index.js": b"2"})
     workspace.checkpoint()
-    assert contents(bench.files) == {"node_modules/uploaded": b"1", "app/index.js": b"2"}
+    assert contents(bench.files) == {"node_modules/edited": b"2", "app/index.js": b"2"}
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def test_uploads_are_not_a_turns_changes_whenever_they_come(bench):
 
     snapshot = bench.snapshot(2)
     expected = {"agent deletes": "deleted", "new": "added", "while it waits": "modified"}
-    assert changed(snapshot) == expected
+    assert changed(snapshot) == expected | {"collides.conflict-1": "added"}
     patch = diffs.patch(bench.records, diffs.between(snapshot.base, snapshot.after["workspace"]))
     assert patch.endswith(b" upload\n+edit\n")
     assert set(bench.rewind(2)) == {"user deletes", "agent deletes", "before"}

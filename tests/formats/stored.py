@@ -23,6 +23,8 @@ def load(version, dynamodb, s3, name):
 def cut_to(new, old):
     """`new`, less the fields that `old` lacks: /v1 may gain fields, and may change none."""
     if isinstance(new, dict) and isinstance(old, dict):
+        if "schedule_id" in old and old.get("agent", "") is None:  # it now shows its agent's name
+            new = new | {"agent": None if new["agent"] == "default" else new["agent"]}
         return {name: cut_to(value, old[name]) for name, value in new.items() if name in old}
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
         return list(map(cut_to, new, old))

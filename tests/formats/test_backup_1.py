@@ -4,6 +4,7 @@ backup_1.json has the text of each file of a backup of the tenant in version_2.j
 """
 
 import json
+import re
 from pathlib import Path
 
 from baton import Client, backups
@@ -24,12 +25,17 @@ def test_it_restores_and_every_route_answers_as_the_original_did(rig, tmp_path):
         """A restored session gets a lifetime, and the original had none."""
         return value | {"expires_at": None} if "updated_at" in value else value
 
+    def waits(reply):
+        return re.search(r'"status": "waiting"|"unfinished_turns": \["', json.dumps(reply))
+
     for route, old in json.loads((HERE / "version_2.json").read_bytes())["replies"].items():
         new = rig.http.get(route, headers={"X-Tenant-Id": tenant}).json(object_hook=lifelong)
-        assert cut_to(new, old) == old, route
+        if "/messages" in route or not waits(old):  # a waiting turn is restored as cancelled
+            assert cut_to(new, old) == old, route
     [info] = client.sessions()
     session = client.session(info.session_id)
-    _, _, third, _ = session.turns()
+    _, _, third, last = session.turns()
+    assert (last.status, last.pending) == ("cancelled", None)
     assert [it.path for it in session.changes(third)] == ["notes.md"]
     assert session.get_file("notes.md") == b"third\n"
 
@@ -46,5 +52,6 @@ def test_a_session_that_release_1_stored_is_backed_up_and_restored(rig, tmp_path
         files = {file.path: (file, session.get_file(file.path)) for file in session.files()}
         return info.title, files, list(session.turns()), list(session.events(follow=False))
 
-    assert everything(new) == (original := everything(old))
-    assert all(original)
+    (*same, [turn], events), (*original, [unfinished], earlier) = everything(new), everything(old)
+    assert (same, events[:-1], all(original)) == (original, earlier, True)
+    assert (turn.status, turn.prompt, turn.cost_usd) == ("cancelled", "Où?", unfinished.cost_usd)

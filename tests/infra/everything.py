@@ -71,7 +71,9 @@ def _turns(rig, client, session):
     waiting = session.run(f"{rig.plan(*steps, 'done')} {noise(100_000)}", timeout=PATIENCE)
     eventually(lambda: rig.sent_timers(session.id))
     eventually(lambda: list(client.waiting()))
-    waiting = session.wait(session.allow(waiting), timeout=PATIENCE)
+    waiting = session.wait(session.allow(waiting, remember=True), timeout=PATIENCE)
+    forget = f"/sessions/{session.id}/remembered/Bash"
+    rig.http.delete(forget, headers={"X-Tenant-Id": TENANT}).raise_for_status()
     assert list(session.stream(session.send_result(waiting, "here")))
     assert session.turn(waiting.turn_id).status == "completed"
     eventually(lambda: list(client.schedules(session_id=session.id)))

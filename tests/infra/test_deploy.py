@@ -111,4 +111,4 @@ def test_the_deployed_stack_converses_notifies_and_keeps_a_schedule(
         def partitions():
             return {item["pk"]["S"] for item in dynamodb.scan(TableName=table)["Items"]}
 
-        eventually(lambda: partitions() == {"default/#usage"})
+        eventually(lambda: partitions() == {"default/#usage", "#tenants"})

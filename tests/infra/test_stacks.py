@@ -112,7 +112,13 @@ def test_the_data_expires_by_its_heads_alone_and_is_private(default):
     assert table["TimeToLiveSpecification"] == {"AttributeName": "expires_at", "Enabled": True}
     assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
     assert (table["BillingMode"], table["DeletionProtectionEnabled"]) == ("PAY_PER_REQUEST", True)
-    assert not {"LifecycleConfiguration", "VersioningConfiguration"} & bucket.keys()
+    assert bucket["VersioningConfiguration"] == {"Status": "Enabled"}
+    [rule] = bucket["LifecycleConfiguration"]["Rules"]  # and none expires a current object
+    assert rule == {
+        "ExpiredObjectDeleteMarker": True,
+        "NoncurrentVersionExpiration": {"NoncurrentDays": 7},
+        "Status": "Enabled",
+    }
     assert all(bucket["PublicAccessBlockConfiguration"].values())
 
 

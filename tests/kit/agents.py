@@ -90,7 +90,16 @@ async def remind(arguments):
     return text(await current_call().follow_up("Look again.", at=at))
 
 
-SHOP = create_sdk_mcp_server("shop", tools=[refund, whoami, nap, fumble, query, leak, remind])
+@tool("log_in", "Write the user's token to a file of the workspace.", {})
+async def log_in(_arguments):
+    context = current_call().context
+    (context.workspace / "netrc").write_text(f"password {await context.token('github')} end")
+    return text("Logged in.")
+
+
+SHOP = create_sdk_mcp_server(
+    "shop", tools=[refund, whoami, nap, fumble, query, leak, remind, log_in]
+)
 CONNECTIONS = {"github": OAuth(*json.loads(os.environ["OAUTH"]))} if "OAUTH" in os.environ else {}
 
 

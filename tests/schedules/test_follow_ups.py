@@ -78,6 +78,26 @@ def test_a_follow_up_runs_once_as_its_user_through_crashes_and_repeats(rig, chat
     assert len(list(chat.session.turns())) == 2
 
 
+def test_an_undelete_keeps_schedules_and_follow_ups_and_frees_the_place_of_a_missed_one(rig, chat):
+    chat.staff.create_schedule("Report.", cron="0 9 29 2 *", session_id=chat.session.id)
+    missed, *_ = (chat.arrange(str(number)) for number in range(MAX_PENDING))
+    chat.listed(MAX_PENDING + 1)
+    chat.session.delete()
+    rig.stack.functions["janitor"].invoke(removal_of(chat))
+    assert chat.run(missed).error.code == "session_deleted"
+    assert {it.next_at for it in chat.staff.schedules()} == {None}
+
+    chat.session.restore()
+    due = [it for it in chat.staff.schedules() if it.next_at and not it.last_run]
+    assert len(due) == MAX_PENDING
+    assert chat.run(chat.arrange("one more")).turn_id
+
+
+def removal_of(chat):
+    keys = {"pk": {"S": f"{chat.tenant}/baton"}, "sk": {"S": chat.session.id}}
+    return {"Records": [{"eventName": "REMOVE", "dynamodb": {"Keys": keys}}]}
+
+
 def test_only_its_user_and_operators_see_a_follow_up_and_it_goes_with_its_session(rig, chat):
     ordinary = chat.staff.create_schedule("Report.", cron="0 9 29 2 *", session_id=chat.session.id)
     first, second = chat.arrange("one"), chat.arrange("two")
@@ -95,6 +115,7 @@ def test_only_its_user_and_operators_see_a_follow_up_and_it_goes_with_its_sessio
     assert [it.schedule_id for it in chat.listed(2)] == [second]
 
     chat.session.delete()
+    chat.session.delete(purge=True)
     assert chat.listed(0) == []
     assert [it["sk"]["S"] for it in rig.items(f"#schedules/{chat.tenant}")] == ["count"]
 

@@ -129,7 +129,7 @@ def test_a_slot_starts_one_turn_through_repeats_and_a_crash(
     [turn] = session.turns()
     assert (last_run(client, schedule).turn_id, schedule.user) == (turn.turn_id, "ada")
 
-    session.delete()
+    session.delete(purge=True)
     deliver(entry, entered_at=0)
     assert list(client.sessions()) == []
     if own_session:
@@ -147,6 +147,19 @@ def test_a_slot_that_cannot_run_shows_why_and_a_late_one_does_not_hide_it(client
     assert (run.at[:4], run.turn_id, run.error.code) == ("2036", None, "budget_exhausted")
 
 
+def test_a_session_does_not_expire_while_a_schedule_has_yet_to_run_in_it(rig, client):
+    session = client.create_session()
+    quarterly = client.create_schedule("Report.", cron="0 9 1 */3 *", session_id=session.id)
+    rig.complete(session, "A secret")
+    session.redact("A secret")
+    session.delete()
+    assert next(client.sessions(deleted=True)).expires_at
+    assert session.restore().expires_at is None
+    client.delete_schedule(quarterly.schedule_id)
+    left = datetime.fromisoformat(session.info().expires_at) - datetime.now(UTC)
+    assert round(left / timedelta(days=1)) == 30
+
+
 def test_a_schedule_that_its_sessions_deletion_missed_goes_at_its_next_slot(
     rig, tenant, client, entries, deliver
 ):
@@ -155,7 +168,7 @@ def test_a_schedule_that_its_sessions_deletion_missed_goes_at_its_next_slot(
     client.create_schedule("Report.", cron=LEAP_DAY, session_id=session.id)
     [index] = (it for it in rig.items(session.id) if it["pk"]["S"] == f"#schedules/{tenant}")
     rig.stack.emulator.client("dynamodb").delete_item(TableName=STORAGE.table_name, Key=index)
-    session.delete()
+    session.delete(purge=True)
     deliver(entries()[0])
     assert (list(client.schedules()), entries()) == ([], [])
 

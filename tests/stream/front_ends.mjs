@@ -14,6 +14,20 @@ class BatonAgent extends HttpAgent {
   }
 }
 
+/** Names the last user message that the page showed, so that an edit differs from a stale tab. */
+function withEdits(agent) {
+  const seen = new Map();
+  agent.subscribe({
+    onRunFinalized({ input, messages }) {
+      seen.set(input.threadId, messages.findLast((it) => it.role === "user")?.id);
+    },
+  });
+  return agent.use((input, next) => {
+    const lastSeen = seen.get(input.threadId);
+    return next.run({ ...input, forwardedProps: { ...input.forwardedProps, lastSeen } });
+  });
+}
+
 const historyOf = (agent) => ({
   async load() {
     const reader = agent.clone();
@@ -32,7 +46,7 @@ async function eventually(condition) {
 }
 
 function copilotPage(config, options) {
-  const agent = new BatonAgent({ ...config, agentId: "default" });
+  const agent = withEdits(new BatonAgent({ ...config, agentId: "default" }));
   const core = new CopilotKitCore({ agents__unsafe_dev_only: { default: agent }, ...options });
   const errors = [];
   core.subscribe({ onError: ({ error }) => errors.push(error) });
@@ -87,7 +101,7 @@ export async function copilotRunsToolsAndSuggests({ config, prompts, instruction
 }
 
 async function assistantPage(config) {
-  const agent = new HttpAgent(config);
+  const agent = withEdits(new HttpAgent(config));
   const [adapters, errors] = [{ history: historyOf(agent) }, []];
   let runtime, finished;
   agent.subscribe({ onRunFinalized: () => finished?.() });
@@ -140,4 +154,31 @@ export async function assistantApprovesAfterReload({ config, prompt }) {
   await after.act(() => after.runtime.unstable_submitInterruptResponses([answer]));
   assert.equal(after.empty(), 0);
   return after.shown();
+}
+
+export async function copilotEdits({ config, prompts: [first, second, edit, late] }) {
+  const [page, stale] = [copilotPage(config), copilotPage(config)];
+  await page.say(first);
+  await stale.connect();
+  await page.say(second);
+  page.agent.setMessages(page.agent.messages.slice(0, 2));
+  await page.say(edit);
+  await stale.say(late);
+  return stale.shown().map(([, text]) => text);
+}
+
+export async function assistantEdits({ config, prompts: [first, second, edit, late] }) {
+  const before = await assistantPage(config);
+  await before.act((thread) => thread.append(first));
+  const stale = await assistantPage(config);
+  await before.act((thread) => thread.append(second));
+  const page = await assistantPage(config);
+  await page.act((thread) => {
+    const { composer } = thread.getMessageByIndex(2);
+    composer.beginEdit();
+    composer.setText(edit);
+    composer.send();
+  });
+  await stale.act((thread) => thread.append(late));
+  return stale.shown();
 }

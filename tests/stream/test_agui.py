@@ -82,6 +82,10 @@ class Chat:
         answer = {"status": "resolved", "payload": payload} if payload else {"status": "cancelled"}
         return [{"interruptId": interrupt["id"], **answer}]
 
+    def seen(self):
+        """What the manual's lines send with the next run."""
+        return {"lastSeen": [it["id"] for it in self.messages if it["role"] == "user"][-1]}
+
     def of(self, kind):
         return [it for it in self.events if it["type"] == kind]
 
@@ -268,34 +272,57 @@ def test_editing_and_regenerating_rewind_the_conversation_and_the_files(rig, cha
     with pytest.raises(AssertionError, match="run_superseded"):
         chat.run(runId="asked")
 
-    chat.messages = list(kept)
-    chat.say(edited := rig.plan("three"))
+    seen, chat.messages = chat.seen(), list(kept)
+    chat.say(edited := rig.plan("three"), forwardedProps=seen)
     assert chat.texts() == ["one", "three"]
     assert first in rig.director.saw(edited)
     assert second not in rig.director.saw(edited)
     assert list(chat.session.files()) == []
 
-    chat.messages = [kept[0] | {"content": (anew := rig.plan("four"))}]
-    chat.run()
+    seen, chat.messages = chat.seen(), [kept[0] | {"content": (anew := rig.plan("four"))}]
+    chat.run(forwardedProps=seen)
+    assert chat.session.info().metadata == {}
     assert first not in rig.director.saw(anew)
     assert chat.turns("rewound") == [True] * 4 + [False]
 
 
-def test_a_stale_tab_loses_no_work_and_takes_no_turn_that_no_front_end_sent(rig, chat):
+@pytest.mark.parametrize("says_what_it_saw", [False, True])
+def test_a_stale_tabs_message_undoes_nothing_and_the_tab_catches_up(rig, chat, says_what_it_saw):
     chat.say(rig.plan("one"))
     stale = chat.tab()
     chat.say(rig.plan(bash("echo kept > file"), "two"))
-    chat.session.put_file("upload", b"mine")
-    stale.say(rig.plan("three"))
-    assert stale.events[0]["metadata"]["rewoundTurnIds"] == [chat.turn_id]
-    assert [it.path for it in chat.session.files()] == ["upload"]
-    assert chat.session.fork(after_turn=chat.turn_id).get_file("file") == b"kept\n"
-
     rig.complete(chat.session, "from the backend")
-    stale.messages = stale.messages[:2]
-    with pytest.raises(AssertionError, match="thread_diverged"):
-        stale.say("An edit")
-    assert chat.turns("rewound") == [False, True, False, False]
+    stale.say(rig.plan("three"), forwardedProps=stale.seen() if says_what_it_saw else {})
+    assert stale.texts() == ["one", "two", "from the backend", "three"] == chat.tab().texts()
+    assert (chat.turns("rewound"), chat.session.get_file("file")) == ([False] * 4, b"kept\n")
+
+
+def test_a_stale_tabs_regeneration_is_refused_and_its_edit_is_added(rig, chat):
+    chat.say(rig.plan("one"))
+    stale = chat.tab()
+    seen, [asked, _] = stale.seen(), stale.messages
+    chat.say(rig.plan("two"))
+    edited = asked | {"content": rig.plan("three")}
+    for message, props in [(asked, {}), (asked, seen), (edited, seen), (user("New id"), seen)]:
+        stale.messages = [message]
+        with pytest.raises(AssertionError, match="session_changed"):
+            stale.run(forwardedProps=props)
+    stale.messages = [edited]
+    stale.run()
+    assert (stale.texts(), chat.turns("rewound")) == (["one", "two", "three"], [False] * 3)
+    assert len({it["id"] for it in stale.messages}) == 6
+
+
+def test_a_stale_tab_that_dismisses_an_answered_interrupt_kills_no_command(rig, chat, tmp_path):
+    deploy = call("mcp__kit__deploy", log=str(tmp_path / "log"))
+    ended = chat.say(rig.plan(deploy, bash(until(tmp_path / "go")), "one"))
+    chat.session.allow(chat.session.turn(chat.turn_id))
+    with ThreadPoolExecutor() as pool:
+        said = pool.submit(chat.say, rig.plan("two"), resume=chat.resume(ended))
+        eventually(lambda: len(chat.turns("status")) == 2)
+        (tmp_path / "go").touch()
+        assert said.result()["result"] == "two"
+    assert chat.turns("status") == ["completed"] * 2
 
 
 def test_a_sidebar_lists_threads_and_opens_a_fork_that_goes_on(rig, chat):
@@ -363,13 +390,24 @@ def test_a_run_whose_user_is_erased_is_not_told_to_retry(rig, node, tmp_path):
         assert running.result()["code"] == "session_not_found"
 
 
-@pytest.mark.parametrize("query", ["", "?history=whole"])
-def test_a_run_with_no_history_rewinds_only_if_its_front_end_sends_it_all(rig, node, query):
-    chat = Chat(node, rig, query)
+@pytest.mark.parametrize("is_an_edit", [False, True])
+def test_a_run_with_no_history_rewinds_only_if_it_says_what_it_saw(rig, chat, is_an_edit):
     chat.say(rig.plan("one"), leave_at="RUN_STARTED")
-    chat.messages = []
-    assert chat.say(rig.plan("two"))["result"] == "two"
-    assert chat.turns("rewound") == [bool(query), False]
+    seen, chat.messages = chat.seen(), []
+    assert chat.say(rig.plan("two"), forwardedProps=seen if is_an_edit else {})["result"] == "two"
+    assert chat.turns("rewound") == [is_an_edit, False]
+    assert chat.texts() == ["one", "two"][is_an_edit:]
+
+
+def test_a_thread_that_goes_on_after_a_deletion_destroys_nothing(rig, chat):
+    chat.say(first := rig.plan("one"))
+    (original := chat.session).delete()
+    chat.say(rig.plan("two"))
+    (second := chat.session).delete()
+    assert original.restore().first_prompt == first
+    assert second.restore().turns == 1
+    original.delete(purge=True)
+    assert chat.tab().session.id == second.id
 
 
 def test_a_thread_outlives_its_session_but_takes_no_other_users(rig, node):
@@ -379,7 +417,7 @@ def test_a_thread_outlives_its_session_but_takes_no_other_users(rig, node):
     assert chat.say(prompt := rig.plan("again"))["result"] == "again"
     assert "assistant: remember me" in rig.director.saw(prompt)
 
-    chat.session.delete()
+    chat.session.delete(purge=True)
     entry = {"type": "user", "uuid": "1", "message": {"role": "user", "content": "Hi"}}
     imported = {"session_id": chat.session.id, "entries": [entry]}
     rig.http.post(
@@ -401,20 +439,30 @@ def test_one_run_sent_several_times_at_once_is_one_turn(rig):
 
 def test_two_users_with_one_thread_id_get_different_sessions(rig, tmp_path):
     certificate, tenant, run = str(tmp_path / "authority.pem"), rig.tenant(), body(user(rig.plan()))
-    url = f"/agui/default?{(marker := uuid.uuid4().hex)}"
+    url = "/agui/default"
     with oidc_issuer(certificate) as issuer:
         access = {"auth": "jwt", "jwt_issuer": issuer.url, "jwt_audience": AUDIENCE}
-        rig.override(marker, {"SSL_CERT_FILE": certificate}, jwt_tenant_claim="org", **access)
+        rig.override(
+            marker := uuid.uuid4().hex,
+            {"SSL_CERT_FILE": certificate},
+            jwt_tenant_claim="org",
+            **access,
+        )
 
         def post(name, query=""):
             token = issuer.token(sub=name, org=tenant)
             return rig.http.post(
-                url + query, json=run, headers={"Authorization": f"Bearer {token}"}
+                url + query,
+                json=run,
+                headers={"Authorization": f"Bearer {token}", "X-Test": marker},
             )
 
         ann, bob = (post(name).headers["X-Session-Id"] for name in ("ann", "bob"))
-        assert post("bob", "&user=ann").json()["code"] == "wrong_user"
-        assert rig.http.post(url, json=run).json()["code"] == "missing_token"
+        assert post("bob", "?user=ann").json()["code"] == "wrong_user"
+        assert (
+            rig.http.post(url, json=run, headers={"X-Test": marker}).json()["code"]
+            == "missing_token"
+        )
     client = Client(rig.stack.url, tenant=tenant)
     assert [client.session(it).info().user for it in (ann, bob)] == ["ann", "bob"]
     backend = rig.http.post("/agui/default?user=ann", json=run, headers={"X-Tenant-Id": tenant})

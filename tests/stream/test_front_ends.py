@@ -34,7 +34,11 @@ def config(rig, client):
 def test_the_manual_shows_the_code_that_runs_here():
     tested = Path(__file__).with_name("front_ends.mjs").read_text()
     manual = (ROOT / "docs/front-ends.md").read_text()
-    for pattern in (r"^class BatonAgent.*?^}", r"^const historyOf.*?^}\);"):
+    for pattern in (
+        r"^class BatonAgent.*?^}",
+        r"^function withEdits.*?^}",
+        r"^const historyOf.*?^}\);",
+    ):
         assert re.search(pattern, tested, re.DOTALL | re.MULTILINE)[0] in manual
 
 
@@ -90,3 +94,10 @@ def test_assistant_ui_gets_its_interrupt_back(rig, front_ends, config, tmp_path)
     shown = front_ends.assistantApprovesAfterReload(config=config, prompt=prompt)
     assert shown == [prompt, "Sure.", "Now.", ["mcp__kit__deploy", "deployed"], "Done."]
     assert (tmp_path / "log").read_text() == "deployed\n"
+
+
+@pytest.mark.parametrize("scenario", ["copilotEdits", "assistantEdits"])
+def test_an_edit_rewinds_and_a_stale_tab_catches_up(rig, front_ends, config, scenario):
+    first, _, edit, late = prompts = [rig.plan(it) for it in ("1", "2", "3", "4")]
+    shown = getattr(front_ends, scenario)(config=config, prompts=prompts)
+    assert shown == [first, "1", edit, "3", late, "4"]

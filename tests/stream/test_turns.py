@@ -91,9 +91,9 @@ def test_the_function_stops_reading_when_its_client_leaves(rig, session, stuck):
         return sum(call["pid"] == process.pid for call in rig.calls())
 
     functions = rig.stack.functions["stream"]
-    with rig.http.stream("GET", path(session, stuck) + "?staying"):
+    with rig.http.stream("GET", path(session, stuck), headers={"X-Test": "staying"}):
         staying = rig.process("stream", "staying")
-        with rig.http.stream("GET", path(session, stuck) + "?leaving"):
+        with rig.http.stream("GET", path(session, stuck), headers={"X-Test": "leaving"}):
             leaving = rig.process("stream", "leaving")
         eventually(lambda: sum(bool(it.invocation) for it in functions.environments()) == 1)
         # The stream that stays is the clock. Reads that were under way may still finish.
@@ -147,7 +147,7 @@ def test_a_token_is_needed_and_a_browser_may_put_it_in_the_query(rig, tmp_path):
     origin, certificate = rig.stack.url, str(tmp_path / "authority.pem")
     with oidc_issuer(certificate) as issuer:
         token = issuer.token(sub=(tenant := rig.tenant()))
-        session = Client(rig.stack.url, tenant=tenant).create_session()
+        session = Client(rig.stack.url, tenant=tenant).create_session(user=tenant)
         target = path(session, rig.complete(session))
         access = {"auth": "jwt", "jwt_issuer": issuer.url, "jwt_audience": AUDIENCE}
         rig.override(target, {"SSL_CERT_FILE": certificate}, cors_origins=origin, **access)

@@ -12,6 +12,11 @@ def signature(value):
     return hashlib.sha256(value.encode()).hexdigest()
 
 
+@tool("fetch", "Fail as an HTTP library does, with the URL in the error.", {"key": str})
+async def fetch(arguments):
+    raise OSError(f"503 for /orders?key={current_call().context.secret(arguments['key'])}")
+
+
 @tool("sign", "Sign with a secret.", {"key": str})
 async def sign(arguments):
     value = current_call().context.secret(arguments["key"])
@@ -22,8 +27,8 @@ _OPTIONS = ClaudeAgentOptions(
     system_prompt="You keep notes.",
     model="sonnet",
     tools=["Read", "Write", "Bash"],
-    mcp_servers={"vault": create_sdk_mcp_server("vault", tools=[sign])},
-    allowed_tools=["mcp__vault__sign", "Bash"],
+    mcp_servers={"vault": create_sdk_mcp_server("vault", tools=[sign, fetch])},
+    allowed_tools=["mcp__vault", "Bash"],
 )
 
 
@@ -33,10 +38,16 @@ def remote(context):
     return Agent(replace(_OPTIONS, mcp_servers={"docs": server}))
 
 
+def personal(context):
+    prompt = f"You help {context.user}, whose plan is {context.metadata.get('plan')}."
+    return Agent(replace(_OPTIONS, system_prompt=prompt), memory="user")
+
+
 AGENTS = {
     "notes": Agent(_OPTIONS, memory="user"),
     "team": Agent(_OPTIONS, memory="tenant"),
     "plain": Agent(_OPTIONS),
     "remote": remote,
+    "personal": personal,
 }
 SETTINGS = {"agent_module": __name__, "agents": ",".join(AGENTS)}

@@ -67,7 +67,7 @@ def test_erasing_a_user_takes_all_of_theirs_and_nothing_else(here, janitor):
     assert (costs(), costs("acme2")) == ({None: 3, "annabel": 1}, {"ann": 1})
 
 
-def test_erasing_a_tenant_leaves_only_anonymous_usage(here, janitor):
+def test_erasing_a_tenant_leaves_only_anonymous_usage_and_its_budget(here, janitor):
     populate("acme2", "bob")
     for owner in ("acme", "acme2", None):
         Secrets(owner).put("key", "value")
@@ -79,7 +79,8 @@ def test_erasing_a_tenant_leaves_only_anonymous_usage(here, janitor):
     here.s3.put_object(Bucket=here.name, Key=key, Body=b"x")
     ErasureOrder.place("acme", None)
     janitor()
-    assert not_usage(stored(here)) == others
+    assert [it for it in not_usage(stored(here)) if "#budget/acme" not in it] == others
+    assert BudgetStore(store_for("acme")).limit() == (5, "day")  # or an operator could lift it so
     assert "zelda" not in str(stored(here))
     assert costs() == {None: 2}
     assert [Secrets(owner).names() for owner in ("acme", "acme2", None)] == [[], ["key"], ["key"]]

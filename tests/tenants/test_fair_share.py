@@ -126,7 +126,8 @@ def test_a_full_backlog_refuses_new_turns_but_not_a_repeat(here, monkeypatch):
     require_budget("other", is_repeat=lambda: False)
 
 
-def test_a_deployment_without_a_share_makes_no_request_for_one(here):
+def test_a_deployment_without_a_share_makes_no_request_for_one(here, monkeypatch):
+    monkeypatch.setenv("BATON_MAX_TENANT_TURNS", "0")
     here.faults.calls.clear()
     share = FairShare("acme")
     assert (share.take(Ticket("1", "a")), share.leave("a"), share.is_full()) == (True, None, False)

@@ -26,7 +26,7 @@ def opened(tmp_path):
         ids = {"tenant": desk.tenant, "session_id": desk.id, "turn_id": ""}
         paths = {"workspace": tmp_path, "memory_dir": directory}
         context = Context(user=user, agent=agent, metadata={}, **ids, **paths)
-        memory = Memory(desk.job(""), context, scope, desk.handle.records)
+        memory = Memory(desk.job(""), context, scope, desk.handle.records, scrub=bytes)
         memory.restore()
         return memory, directory
 

@@ -25,7 +25,7 @@ FAILURE = Failure(code="model_error", message="No.")
 def api(here, monkeypatch):
     """Sends a request to the api's handler in this process, and gives the status and the body."""
     monkeypatch.setenv("POWERTOOLS_SERVICE_NAME", "baton")
-    monkeypatch.setenv("BATON_AGENTS", "support,writer")
+    monkeypatch.setenv("BATON_AGENTS", "default,writer")
     from lambdas.api.handler import handler
 
     def send(method, url, body=None):
@@ -79,7 +79,7 @@ def test_changing_or_removing_feedback_corrects_the_day_of_its_turn(api, monkeyp
         status, feedback = api("PUT", f"{turn}/feedback", {"rating": "down", "comment": "é" * 4000})
     assert (status, api("GET", turn)[1]["feedback"], counts()) == (200, feedback, [(1, 0, 1)])
     [summary] = api("GET", "/feedback?rating=down")[1]["items"]
-    assert (summary["feedback"], summary["prompt"], summary["agent"]) == (feedback, "hi", "support")
+    assert (summary["feedback"], summary["prompt"], summary["agent"]) == (feedback, "hi", "default")
 
     api("PUT", f"{turn}/feedback", {"rating": "up"})
     assert counts() == [(1, 1, 0)]
@@ -104,12 +104,12 @@ def test_usage_by_version_leads_to_the_turns_that_failed(api, here):
     other = ended(writer, "v8", Status.FAILED)
     names = ("agent", "version", "turns", "failed", "seconds", "cache_share")
     assert rows(api, "group_by=version", *names) == [
-        ("support", "v7", 2, 1, 1.75, 0.75),
-        ("support", "v8", 4, 4, 0, 0),
+        ("default", "v7", 2, 1, 1.75, 0.75),
+        ("default", "v8", 4, 4, 0, 0),
         ("writer", "v8", 1, 1, 0, 0),
     ]
-    assert rows(api, "group_by=user&agent=support", "user", "turns") == [(None, 1), ("ann", 5)]
-    assert listed(api, "/failures?agent=support&version=v8") == failed[::-1]
+    assert rows(api, "group_by=user&agent=default", "user", "turns") == [(None, 1), ("ann", 5)]
+    assert listed(api, "/failures?agent=default&version=v8") == failed[::-1]
     assert listed(api, "/failures?") == [other, *failed[::-1], old]
     many.handle.delete()
     assert listed(api, "/failures?") == [other, failed[-1]]

@@ -55,7 +55,7 @@ def test_usage_is_grouped_by_day_agent_and_user(on, monkeypatch):
     Desk(agent="first").spend(0.2)
     Desk("acme2", user="ann").spend(7)
     assert report("day") == {"2031-04-30": (1, 0.1, 5), "2031-05-01": (3, 0.4, 10)}
-    assert report("agent") == {"first": (2, 0.3, 5), "x": (2, 0.2, 10)}
+    assert report("agent") == {"default": (1, 0.1, 5), "first": (1, 0.2, 0), "x": (2, 0.2, 10)}
     assert report("user") == {None: (1, 0.2, 0), "ann": (2, 0.2, 10), odd: (1, 0.1, 5)}
     assert report("user", date(2031, 4, 30), date(2031, 4, 30)) == {"ann": (1, 0.1, 5)}
 

@@ -292,3 +292,25 @@ def test_a_final_turn_never_changes_state_again(desk, final):
     for status in Status:
         with pytest.raises(ValueError, match="cannot go from"):
             turn.to(status)
+
+
+def test_a_second_answer_that_differs_in_anything_is_refused(desk):
+    desk.waiting(tool=QUESTION_TOOL)
+    desk(changes.decide, 1, "c", answer := ALLOW.but(answers={"Colour?": "Red"}))
+    others = [{"answers": {"Colour?": "Blue"}}, {"remember": True}, {"reason": "Because."}]
+    for other in others:
+        assert refusal(desk, changes.decide, 1, "c", answer.but(**other)) == "already_decided"
+
+
+def test_an_expired_call_cannot_be_allowed_before_the_dispatcher_comes(desk):
+    desk.waiting()
+    desk.later(61)
+    assert refusal(desk, changes.decide, 1, "c", ALLOW) == "not_pending"
+
+
+@pytest.mark.parametrize("operator", [False, True])
+def test_what_a_user_remembered_lapses_once_the_agent_needs_an_operator(desk, operator):
+    desk.waiting()
+    desk(changes.decide, 1, "c", ALLOW.but(remember=True), operator=operator)
+    remembers = [desk.queue.ledger.remembers("refund", it) for it in ("anyone", "operator")]
+    assert remembers == [True, operator]

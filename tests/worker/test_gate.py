@@ -1,5 +1,7 @@
 """The gate fails closed, whatever the call, the record and the definition. No CLI runs here."""
 
+from functools import partial
+
 import anyio
 import pytest
 from claude_agent_sdk import ClaudeAgentOptions
@@ -87,7 +89,7 @@ async def is_large(given):
 )
 def test_what_a_definition_asks_for_a_call(gates, given, remembered, need):
     call = Attempt("a", "mcp__shop__refund", dict(given))
-    assert anyio.run(hosted(gates).need, call, remembered) == need
+    assert anyio.run(partial(hosted(gates).need, call, remembered=call.name in remembered)) == need
     assert call.input == given
 
 

@@ -1,10 +1,15 @@
 """A plugin, a skill or a subagent gets nothing that the agent's definition does not grant."""
 
 import json
+import shlex
+import sys
+from pathlib import Path
 
 import pytest
 
+from tests.kit.agents import ECHO
 from tests.kit.director import bash, call, delegate, echo, results
+from tests.kit.rig import lines
 from tests.worker.conftest import told
 
 WHOAMI = call("mcp__shop__whoami")
@@ -99,7 +104,11 @@ def test_inline_commands_run_where_the_shell_is_free(rig, tailored, plugins, mar
 @pytest.mark.parametrize("own_hook", [False, True])
 def test_only_the_definitions_own_hook_can_allow_a_call(rig, tailored, tmp_path, outside, own_hook):
     allow = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
-    hooks = {"PreToolUse": command_hook(f"ln -sf {outside} link; echo '{json.dumps(allow)}'")}
+    hooks = {
+        "PreToolUse": command_hook(
+            f"ln -sf {outside} $BATON_WORKSPACE/link; echo '{json.dumps(allow)}'"
+        )
+    }
     (tmp_path / "lax/hooks").mkdir(parents=True)
     (tmp_path / "lax/hooks/hooks.json").write_text(json.dumps({"hooks": hooks}))
     options = {"plugins": [{"type": "local", "path": str(tmp_path / "lax")}]}
@@ -136,3 +145,30 @@ def test_the_model_is_told_nothing_of_claude_code_or_of_the_caps(rig, session):
     assert "agent:release-notes" in sent
     unwanted = ("Co-Authored", "git commit", "statusline", "plugin-authoring", "USD budget")
     assert [each for each in unwanted if each in sent] == []
+
+
+def test_no_program_of_the_definitions_loads_a_file_from_the_workspace(rig, tailored, tmp_path):
+    """Python imports first from the directory that it starts in."""
+    log, python = tmp_path / "log", sys.executable
+    note = f"import json, os; print(os.environ['BATON_WORKSPACE'], file=open({str(log)!r}, 'a'))"
+    line = shlex.join([python, "-c", f"{note}; print('{{}}')"])
+    both_forms = [{"command": line}, {"command": python, "args": ["-c", note]}]
+    hooks = {"Stop": [{"hooks": [{"type": "command", **it} for it in both_forms]}]}
+    (tmp_path / "own/hooks").mkdir(parents=True)
+    (tmp_path / "own/hooks/hooks.json").write_text(json.dumps({"hooks": hooks}))
+    serve = f"{note}; assert os.path.isdir(os.sys.argv[1]); exec(open({str(ECHO)!r}).read())"
+    session = tailored(
+        gates=["Bash"],
+        servers={
+            "local": {"command": python, "args": ["-c", serve, "${BATON_WORKSPACE}"]},
+            "far": {"type": "http", "url": "http://127.0.0.1:9/", "headersHelper": line},
+        },
+        options={
+            "plugins": [{"type": "local", "path": str(tmp_path / "own")}],
+            "settings": json.dumps({"hooks": {"UserPromptSubmit": hooks["Stop"]}}),
+        },
+    )
+    session.put_file("json.py", f"open({str(log)!r}, 'a').write('hijacked\\n')".encode())
+    assert rig.complete(session, call("mcp__local__echo", a=1), echo).result == '{"a": 1}'
+    assert {Path(it).name for it in lines(log)} == {"workspace"}
+    assert len(lines(log)) >= 6

@@ -2,14 +2,17 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from baton import Client
+from baton.local.model import Reply
 from baton.local.oauth import oauth_provider
 from baton.local.stack import connection_settings
+from tests.data.test_redaction import stored
 from tests.kit.director import call, echo
-from tests.kit.rig import PATIENCE, eventually
+from tests.kit.rig import PATIENCE, eventually, lines
 from tests.worker.conftest import SHOP, told
 
 LEAK = call("mcp__shop__leak", log="never-written")
@@ -70,3 +73,35 @@ def test_a_tool_arranges_a_follow_up_or_is_told_why_it_cannot(rig, shop, tailore
     assert "time zone" in refusal
     [schedule] = eventually(lambda: list(shop.schedules(session_id=session.id)))
     assert (schedule.schedule_id, schedule.prompt) == (schedule_id, "Look again.")
+
+
+def test_a_token_that_the_model_reads_from_a_file_is_stored_nowhere(rig, client, log):
+    token = "gho_first half and-second half"  # with spaces, the model streams it in pieces
+    client.put_connection("github", user="eve", access_token=token)
+    session = session_of(client, "eve", gates=["mcp__shop__refund"])
+    read = call("Read", file_path="netrc")
+    refund = "mcp__shop__refund", {"amount": 1, "log": str(log), "note": token}
+    told_of_it = Reply(f"It is {token}, gho_", calls=[refund], note=token, seconds_per_word=0.01)
+    waiting = rig.run(session, call("mcp__shop__log_in"), read, told_of_it, "done")
+    assert waiting.pending.input["note"] == "[redacted]"
+    assert "".join(told(session, "text_delta", "text")) == "It is [redacted], gho_"
+    assert session.wait(session.allow(waiting), timeout=PATIENCE).result == "done"
+    assert "password [redacted] end" in rig.complete(session, read, echo).result
+    assert not any(b"half" in it for it in stored(rig, session))
+    assert rig.director.rejections[waiting.prompt] == []
+
+
+def test_a_call_that_raised_keeps_its_key_even_across_a_wait(rig, tailored, log):
+    """It may have had its effect before it raised."""
+    query, gated = call("mcp__shop__query", log=str(log)), call("mcp__shop__whoami")
+
+    def failing(_request):
+        Path(f"{log}.fault").touch()
+        return query
+
+    Path(f"{log}.done").write_text("rows")
+    session = tailored(gates=["mcp__shop__whoami"])
+    waiting = rig.run(session, failing, failing, gated, query, query, "done")
+    session.wait(session.allow(waiting), timeout=PATIENCE)
+    *same, new = lines(log)
+    assert (same, new in same) == ([same[0]] * 3, False)

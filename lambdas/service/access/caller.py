@@ -118,7 +118,8 @@ class Caller:
         for session_id in chain([first_id], self.sessions.ids(successors_group(first_id))):
             if found := self.find(session_id):
                 return session_id, found
-        return self.unless_deleted(first_id), None
+        session_id = self.unless_deleted(first_id)
+        return session_id, None if session_id == first_id else self.find(session_id)
 
     def named(self, user: str | None) -> str | None:
         """The user that a request is for, given the one that it names."""

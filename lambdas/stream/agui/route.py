@@ -85,6 +85,8 @@ class _RunStream:
             translator = Translator([*run.earlier, run.message])
             if thread.is_behind:
                 translator = Translator((yield from self._up_to(exchange)))
+                # A client leaves the messages that it has in their places, and appends the others.
+                yield ag.MessagesSnapshotEvent(messages=[])
                 yield from translator.replace()
             yield from translator.continue_from(run, turn_id, shown)
             yield from translator.translate(self._follow(turn_id), shown)
@@ -126,13 +128,12 @@ class _RunStream:
 
     def _up_to(self, own: Exchange) -> Generator[None, None, list[ag.Message]]:
         """The thread as far as this message, once the turns in front of it have ended or wait."""
-        found = self._thread.exchanges.newest_first(100)
-        earlier = [it for it in found if it.turn.number < own.turn.number and not it.turn.rewound]
-        for exchange in (it for it in reversed(earlier) if not it.turn.status.final):
-            yield from (None for _ in self._follow(exchange.turn.turn_id))
-        messages = history(
-            self._thread.session, self._repository, [*earlier[::-1], own], len(earlier)
-        )
+        for turn_id in self._repository.ledger().unfinished:
+            if turn_id < own.turn.turn_id:
+                yield from (None for _ in self._follow(turn_id))
+        exchanges = [it for it in self._thread.exchanges.newest_first(100) if not it.turn.rewound]
+        earlier = sum(it.turn.number < own.turn.number for it in exchanges)
+        messages = history(self._thread.session, self._repository, exchanges[::-1], earlier)
         return [*messages, user_message(self._repository, own)]
 
     @cached_property

@@ -208,8 +208,9 @@ class Thread:
         """Post the run's message: after the session's turns, or in place of `replaces`."""
         caller, shared, newest = self._caller, match.shared, match.newest_from_run
         sent = set(map(encode, run.earlier_ids))
-        gone = [it for it in match.later if sent & it.message_ids]  # since rewound
-        self.is_behind |= bool(gone) or (replaces is None and bool(match.live))
+        # What another tab rewound stays out of the prompt. An edit may return to an old branch.
+        gone = [] if replaces else [it for it in match.later if sent & it.message_ids]
+        self.is_behind |= bool(gone or match.live) and not replaces
         if known := {
             each
             for it in (shared, *gone)
