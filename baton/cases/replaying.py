@@ -11,6 +11,7 @@ from baton.backups.plain import DamagedError
 from baton.backups.restoring import upload_contents
 from baton.backups.session_folder import SessionFolder, portable_paths
 from baton.cases.models import Case, Outcome, ToolCall
+from baton.cases.recording import RecordedCall, Recording
 from baton.cases.saving import outcome_of
 from baton.local.stack import Stack
 from baton_client import BatonError, Client, Session, Turn
@@ -18,7 +19,6 @@ from baton_client.backups import Backups, Json
 from baton_client.models import Content
 from lambdas.files.models import File
 from lambdas.turns.layout import LEDGER, PROFILE
-from lambdas.turns.transcript.recording import RecordedCall, Recording
 from store_adapter import random_id
 
 _WORKSPACE = "totals/workspace"

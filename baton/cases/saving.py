@@ -10,11 +10,11 @@ from baton.backups import session_folder
 from baton.backups.backing_up import fetch_contents
 from baton.backups.session_folder import SessionFolder
 from baton.cases.models import Case, Outcome, ToolCall
+from baton.cases.recording import NOT_RECORDED
 from baton_client import BatonError, Client, Session, Turn
 from baton_client.backups import Backups, Json
 from baton_client.models import TurnMessage
 from lambdas.turns.layout import LEDGER
-from lambdas.turns.transcript.recording import NOT_RECORDED
 
 _LONGEST_PARENT = 300
 

@@ -46,6 +46,7 @@ STORAGE = Storage(table_name="baton", bucket_name="baton")
 CONCURRENT_TURNS = 12
 """More than one tenant's share. A process starts only when it is needed."""
 CONCURRENT_REQUESTS = 64
+_TARGETS = {"stream": "lambdas.stream.app:app", "worker": "baton.local.worker"}
 
 
 @dataclass(frozen=True)
@@ -166,12 +167,12 @@ class _Assembly:
             agent_module=options.agent_module,
             allowed_tools=",".join(options.allowed_tools),
             scratch_dir=str(scratch),
-            replay_dir=str(self._recordings),
         )
         model_url = options.model_url or self._exits.enter_context(scripted_model(stand_in))
         return {
             **host.environment(),
             **options.models.for_cli("anthropic"),
+            "BATON_RECORDINGS": str(self._recordings),
             "ANTHROPIC_BASE_URL": model_url,
             "ANTHROPIC_API_KEY": options.model_key,
             **options.agent_environment,
@@ -244,7 +245,7 @@ class _Assembly:
     def _function(
         self, name: str, own: dict[str, str], timeout: float, size: int = CONCURRENT_TURNS
     ) -> Function:
-        target = "lambdas.stream.app:app" if name == "stream" else f"lambdas.{name}.handler"
+        target = _TARGETS.get(name, f"lambdas.{name}.handler")
         variables = self._variables(name, own)
         launch = partial(Environment, self._server, target, variables, log=self._log)
         function = Function(name, launch, timeout=timeout, size=size, adjust=self._options.adjust)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from lambdas.authoring.agent import Agent, Predicate
 
 # Allowing one of these outright would allow it on every path.
 FILE_TOOLS = frozenset({"Read", "Write", "Edit", "NotebookEdit", "Glob", "Grep"})
+READ_ONLY_TOOLS = frozenset({"Read", "Glob", "Grep"})
 _SHELLS = ("Bash", "Monitor", "PowerShell")
 
 
@@ -63,10 +65,7 @@ class Permissions:
             gate's hook ever fails, the call is refused.
     """
 
-    def __init__(
-        self, agent: Agent, waived: Iterable[str] = (), *, replaying: bool = False
-    ) -> None:
-        self.replaying = replaying
+    def __init__(self, agent: Agent, waived: Iterable[str] = ()) -> None:
         self._options = options = agent.options
         self._gates = agent.gates
         self._waived = as_the_cli_spells(waived)
@@ -99,9 +98,11 @@ class Permissions:
         allowed = rule in self._rules or any(names.covers(each, tool) for each in whole)
         return allowed and not self.gates_on(tool)
 
-    @property
-    def opens_other_directories(self) -> bool:
-        """Whether the file tools are given any path outside the session's own directories."""
+    def may_reach(self, path: Path, *, reads: bool, strictly: bool) -> bool:
+        """For a path outside the session's directories. Unless `strictly`, the CLI checks too."""
+        if strictly:
+            patterns = self.patterns_for("Read" if reads else "Edit")
+            return any(fnmatchcase(f"/{path}", pattern) for pattern in patterns)
         more = self._options.add_dirs or self._in_settings.get("additionalDirectories")
         return bool(more) or any(map(self._has_rule_for, FILE_TOOLS))
 
@@ -125,7 +126,7 @@ class Permissions:
         limits = [*self._denied, *self._in_settings.get("ask", [])]
         matchers = [each.matcher for each in (self._options.hooks or {}).get("PreToolUse", [])]
         hooked = any(it in (None, "*") or re.search(str(it), "Bash") for it in matchers)
-        limited = self.replaying or hooked or "Bash" in map(tool_of, limits)
+        limited = hooked or "Bash" in map(tool_of, limits)
         return self._offers("Bash") and self.includes("Bash") and not limited
 
     @property

@@ -19,7 +19,7 @@ from lambdas.turns.models import Failure, Turn
 from lambdas.turns.queue import TurnQueue
 from lambdas.turns.repository import Rule
 from lambdas.turns.states import Status
-from lambdas.turns.wakeups import FORMAT, Job, WakeUp
+from lambdas.turns.wakeups import WakeUp, WorkRequest
 from store_adapter import Join, random_id
 
 # Kept back from the worker, to record a crash and send the next wake-up.
@@ -126,7 +126,7 @@ class Dispatcher:
 
     def _invoke_worker(self, turn: Turn, until: float, check: bool = False) -> tuple[Result, str]:
         timeout = self._limits.worker_timeout_seconds
-        job = Job(
+        request = WorkRequest(
             tenant=self._wake_up.tenant,
             session_id=self._session.session_id,
             turn_id=turn.turn_id,
@@ -135,13 +135,12 @@ class Dispatcher:
             deadline=min(time.time() + timeout, until - RESERVE_SECONDS),
             credentials=self._credentials,
             check=check,
-            format=FORMAT,
         )
-        result, cause = invoke(job)
+        result, cause = invoke(request)
         logger.info("Worker invoked", fate=result.name, check=check)
         if result is Result.DIED:
             count(Metric.WORKER_CRASHES)
-            self._session.revoke(job.lease_token)
+            self._session.revoke(request.lease_token)
         return result, cause
 
     def _crashed_unseen(self, seen: Turn) -> None:

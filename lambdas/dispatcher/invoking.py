@@ -11,7 +11,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from lambdas.runtime.settings import Dispatch, Limits
-from lambdas.turns.wakeups import Job
+from lambdas.turns.wakeups import WorkRequest
 from store_adapter import encode
 
 _RETRY_LATER = {
@@ -36,13 +36,13 @@ class Result(Enum):
     """The call broke off. A function goes on running when its caller's connection drops."""
 
 
-def invoke(job: Job) -> tuple[Result, str]:
+def invoke(request: WorkRequest) -> tuple[Result, str]:
     """How the invocation ended, and why."""
     try:
         response = lambda_client().invoke(
             FunctionName=Dispatch.read().worker_function,
-            TenantId=encode(job.tenant),
-            Payload=job.model_dump_json(),
+            TenantId=encode(request.tenant),
+            Payload=request.model_dump_json(),
         )
         payload = json.load(response["Payload"])
     except (BotoCoreError, ClientError, ValueError) as error:

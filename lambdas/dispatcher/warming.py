@@ -8,7 +8,7 @@ from lambdas.dispatcher.tenants import credentials_for
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import logger
 from lambdas.turns.reader import TurnReader
-from lambdas.turns.wakeups import FORMAT, Job, WakeUp
+from lambdas.turns.wakeups import WakeUp, WorkRequest
 from store_adapter import SessionStoreError
 
 # By then the turn has probably been posted. Dropping late requests also keeps timers on time.
@@ -24,7 +24,7 @@ def warm(wake_up: WakeUp) -> None:
         session = store_for(wake_up.tenant, credentials).blocking.get(wake_up.session_id)
         if not TurnReader(session.records).ledger().idle:  # the turn was quicker than this message
             return
-        job = Job(
+        request = WorkRequest(
             tenant=wake_up.tenant,
             session_id=wake_up.session_id,
             turn_id="",
@@ -33,6 +33,5 @@ def warm(wake_up: WakeUp) -> None:
             deadline=time.time() + USEFUL_SECONDS,
             credentials=credentials,
             warm=True,
-            format=FORMAT,
         )
-        logger.info("Worker warmed", fate=invoke(job)[0].name)
+        logger.info("Worker warmed", fate=invoke(request)[0].name)

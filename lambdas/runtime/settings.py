@@ -244,8 +244,6 @@ class Host(FromEnvironment):
     allowed_tools: str | None = None
     anthropic_secret: str | None = None
     scratch_dir: str = "/tmp/baton"
-    replay_dir: str | None = None
-    """Where the local stack keeps the recordings of cases. A deployed stack has none."""
 
 
 def stack_name(stage: str, part: Literal["Data", "Service"]) -> str:

@@ -20,7 +20,7 @@ class Look(NamedTuple):
     """What callers have asked of a running turn."""
 
     cancelled: bool
-    steering: list[str]
+    ledger: Ledger
 
 
 class TurnReader:
@@ -57,7 +57,7 @@ class TurnReader:
         ledger = self.ledger(consistent=exact)
         # A stale ledger may be from before this turn was even accepted.
         over = ledger.turns >= int(turn_id[:6]) and turn_id not in ledger.unfinished
-        return Look(over or ledger.cancelling == turn_id, ledger.steering)
+        return Look(over or ledger.cancelling == turn_id, ledger)
 
     def poll(self, seconds: float) -> Iterator[Ledger]:
         """The ledger now, and again after each short pause, for `seconds`."""

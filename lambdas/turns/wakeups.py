@@ -11,8 +11,6 @@ from store_adapter import explained
 from store_adapter.keys import encode
 
 LONGEST_DELAY = 900
-FORMAT = 3
-"""The newest format of records that this release's dispatcher reads and its worker writes."""
 
 
 class WakeUp(Model):
@@ -62,7 +60,7 @@ def _send(**message: object) -> None:
         client("sqs").send_message(**message)
 
 
-class Job(Model):
+class WorkRequest(Model):
     """What the dispatcher hands to the worker."""
 
     tenant: str
@@ -76,5 +74,3 @@ class Job(Model):
     """Call the tool of the job that the turn waits for, and do nothing else."""
     warm: bool = False
     """Load the session, and do nothing else. There is no turn."""
-    format: int = 1
-    """The newest that the dispatcher can read. During a deploy, that may be the older one."""

@@ -1,6 +1,8 @@
-"""Entry point. The dispatcher invokes it with a `Job`."""
+"""Entry point. The dispatcher invokes it with a `WorkRequest`."""
 
+import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +12,7 @@ from lambdas.worker.cli import executable
 with startup.init_phase():
     # The CLI is unpacked in another thread while the SDK is imported. The two take about as long.
     executable.start_unpacking()
+
     with startup.models_built_on_first_use():
         import claude_agent_sdk  # noqa: F401  (most of its time goes on the models of `mcp`)
     from aws_lambda_powertools.utilities.typing import LambdaContext
@@ -17,11 +20,13 @@ with startup.init_phase():
     from lambdas.runtime.metrics import Metric
     from lambdas.runtime.stores import preload
     from lambdas.runtime.telemetry import count, logger, metrics
-    from lambdas.turns.wakeups import Job
-    from lambdas.worker import event_loop
-    from lambdas.worker.agent import definition
-    from lambdas.worker.invocation import warm, work
+    from lambdas.turns.wakeups import WorkRequest
+    from lambdas.worker import event_loop, invocation
+    from lambdas.worker.agent.hosted import definition
+    from lambdas.worker.files.scratch import Scratch
+    from lambdas.worker.interfaces import Assignment, TurnStore
     from lambdas.worker.outcome import TurnError
+    from lambdas.worker.stored.turn import opened, preload_session
     from store_adapter import (
         LeaseLostError,
         SessionBusyError,
@@ -33,20 +38,21 @@ with startup.init_phase():
         definition()
     preload("dynamodb", "s3")
 
+Work = Callable[[Assignment, TurnStore, Scratch], Awaitable[None]]
+
 
 @logger.inject_lambda_context(clear_state=True, log_event=False)
 @metrics.log_metrics
-def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, str]:
-    job = Job(**event)
-    logger.set_correlation_id(job.correlation_id)
-    logger.append_keys(
-        function="worker", tenant=job.tenant, session_id=job.session_id, turn_id=job.turn_id
-    )
-    if job.format < 3:  # in the middle of a deploy: its dispatcher could not read what we write
-        return {"outcome": "busy"}
-    deadline = min(job.deadline, time.time() + context.get_remaining_time_in_millis() / 1000)
+def handler(
+    event: dict[str, Any], context: LambdaContext, work: Work = invocation.work
+) -> dict[str, str]:
+    request = WorkRequest(**event)
+    logger.set_correlation_id(request.correlation_id)
+    ids = {"tenant": request.tenant, "session_id": request.session_id, "turn_id": request.turn_id}
+    logger.append_keys(function="worker", **ids)
+    deadline = min(request.deadline, time.time() + context.get_remaining_time_in_millis() / 1000)
     try:
-        event_loop.run(warm(job) if job.warm else work(job.but(deadline=deadline)))
+        event_loop.run(_serve(request.but(deadline=deadline), work))
     except SessionBusyError:
         return {"outcome": "busy"}
     except (LeaseLostError, SessionNotFoundError):
@@ -56,3 +62,12 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, str]:
         count(Metric.UNSAVED_TRANSCRIPTS)
         raise
     return {"outcome": "done"}
+
+
+async def _serve(request: WorkRequest, work: Work) -> None:
+    if request.warm:
+        await asyncio.gather(asyncio.to_thread(executable.cli_path), preload_session(request))
+        return
+    async with opened(request) as stored:
+        if stored:
+            await work(stored.assignment, stored, stored.scratch)

@@ -1,40 +1,45 @@
-"""One invocation, in order: take the lease, see how far the turn got, run it, record the result."""
+"""One invocation, in order: see how far the turn got, run it, and record the result."""
 
 import asyncio
 import random
 import time
-from datetime import timedelta
+from collections.abc import Awaitable, Callable
+from datetime import datetime
 
-from anyio.to_thread import run_sync
-
+from lambdas.authoring import Call, Context
 from lambdas.runtime.metrics import Metric
-from lambdas.runtime.stores import store_for
+from lambdas.runtime.settings import Limits
 from lambdas.runtime.telemetry import count, logger
-from lambdas.tenants.repository import repository_for
-from lambdas.turns.models import Turn
+from lambdas.turns.models import ClientTool, Turn
 from lambdas.turns.queue import TurnQueue
 from lambdas.turns.states import Status
-from lambdas.turns.wakeups import Job
-from lambdas.worker.agent import HostedAgent
-from lambdas.worker.cli.executable import cli_path
+from lambdas.worker.agent.context import context_of, idempotency_key
+from lambdas.worker.agent.credentials import AgentCredentials
+from lambdas.worker.agent.hosted import HostedAgent
+from lambdas.worker.agent.versions import shown_as, version_for
 from lambdas.worker.cli.run import CliRun
-from lambdas.worker.files.scratch import scratch_for
-from lambdas.worker.job_check import check_job
+from lambdas.worker.files.scratch import Scratch
+from lambdas.worker.interfaces import Assignment, TurnStore
+from lambdas.worker.job_check import JobCheck
 from lambdas.worker.limits.caps import Allowance
+from lambdas.worker.limits.deadline import Deadline
 from lambdas.worker.outcome import (
-    OutageError,
+    Cancelled,
+    Failed,
     Outcome,
-    Stop,
     TurnError,
+    Waiting,
     apply_outcome,
+    outcome_of_error,
     with_retry_limits,
 )
-from lambdas.worker.state import InvocationState
+from lambdas.worker.stop_signal import StopSignal
 from lambdas.worker.transcript import recovery
 from lambdas.worker.transcript.recorder import TurnRecorder
+from lambdas.worker.transcript.store import Transcript
 from store_adapter import LeaseLostError, SessionNotFoundError
 
-STORE_RETRY_SECONDS = 30
+MakeAgent = Callable[[Context, str | None, list[ClientTool], float], Awaitable[HostedAgent]]
 
 _METRICS = {
     Status.COMPLETED: Metric.TURNS_COMPLETED,
@@ -43,121 +48,167 @@ _METRICS = {
 }
 
 
-async def warm(job: Job) -> None:
-    """Load a session into this environment's cache. It takes no lease and changes nothing."""
-    store = store_for(job.tenant, job.credentials)
-    session = await run_sync(store.blocking.get, job.session_id)
-    repository = repository_for(job.tenant, job.session_id, session.records)
-    await asyncio.gather(run_sync(cli_path), run_sync(session.load), run_sync(repository.profile))
+async def work(
+    assignment: Assignment,
+    store: TurnStore,
+    scratch: Scratch,
+    make_agent: MakeAgent = HostedAgent.make,
+) -> None:
+    logger.append_keys(agent=assignment.profile.agent)
+    await _Invocation(assignment, store, scratch, make_agent).work()
 
 
-async def work(job: Job) -> None:
-    """Take the session's lease, and go on only if the job's turn is still the one to run."""
-    store = store_for(job.tenant, job.credentials, retry_seconds=STORE_RETRY_SECONDS)
-    lease = timedelta(seconds=job.deadline - time.time())
-    async with store.open_session(
-        job.session_id, lease, token=job.lease_token, create=False
-    ) as session:
-        repository = repository_for(job.tenant, job.session_id, session.records)
-        (ledger, turn), (profile, tools) = await asyncio.gather(
-            run_sync(repository.oldest_unfinished, job.turn_id), run_sync(repository.profile)
-        )
-        if turn is None or turn.turn_id != job.turn_id:
-            return
-        expected = turn.job is not None if job.check else turn.status is not Status.WAITING
-        if not expected:
-            return
-        with scratch_for(ledger.workspace_id, session.records.generation) as scratch:
-            state = InvocationState(job, session, repository, ledger, turn, profile, tools, scratch)
-            logger.append_keys(agent=state.context.agent)
-            if turn.job:
-                await check_job(state, turn.job)
-                return
-            state.start()
-            try:
-                await _run_and_record(state, await TurnRecorder.recover(state))
-            finally:
-                await asyncio.gather(state.started, return_exceptions=True)
+class _Invocation:
+    def __init__(
+        self, assignment: Assignment, store: TurnStore, scratch: Scratch, make_agent: MakeAgent
+    ) -> None:
+        self._assignment, self._store, self._scratch = assignment, store, scratch
+        self._make_agent = make_agent
+        self._turn, profile = assignment.turn, assignment.profile
+        self._credentials = AgentCredentials(store)
+        self._context = context_of(assignment, scratch, self._credentials)
+        seed = assignment.ledger.workspace_id
+        self._version = version_for(profile.agent, self._turn, profile.version, store.history, seed)
+        self._deadline = Deadline.until(assignment.deadline, time.time())
+        self._stop_signal = StopSignal(scratch.end_processes)
+        self._run: CliRun | None = None
 
-
-async def _run_and_record(state: InvocationState, recorder: TurnRecorder) -> None:
-    writing_events = state.stop_signal.in_background(recorder.write_events())
-    try:
+    async def work(self) -> None:
+        started = asyncio.create_task(self._store.start(shown_as(self._version)))
         try:
-            outcome = await _run(state, recorder)
-        except OutageError as error:
-            outcome = Outcome(stop=Stop.THROTTLED, outage=error.failure)
-        except TurnError as error:
-            outcome = Outcome(failure=error.failure)
-        outcome = with_retry_limits(outcome, state.turn, state.limits, time.time())
-        if (await state.started).status is Status.RUNNING:
-            await _record(state, recorder, outcome)
-    except (LeaseLostError, SessionNotFoundError):
-        # What was spent is counted, even though the session is no longer ours to write.
-        await state.cli.closed()
-        spent, records = recorder.meter.total, state.session.records
-        await run_sync(state.budget.abandon, records, state.turn, spent.usd, spent.usage)
-        raise
-    finally:
-        writing_events.cancel()
-        await state.cli.closed()
+            if job := self._turn.job:
+                await started
+                call = self._call(job.tool_use_id, str(job.key))
+                check = JobCheck(job, call, self._store, self._scratch, self._credentials)
+                await check.run(self._agent, self._deadline.tool_seconds)
+            else:
+                await self._run_and_record(await self._recover(), started)
+        finally:
+            await asyncio.gather(started, return_exceptions=True)
 
+    async def _recover(self) -> TurnRecorder:
+        """Read how far the last invocation got."""
+        turn, store, ledger = self._turn, self._store, self._assignment.ledger
+        transcript = Transcript(store, self._context.session_id, ledger.workspace_id, turn.turn_id)
+        logged = []
+        if turn.invocations or transcript.own:
+            await transcript.read_subagents()
+            logged = await store.published()
+        recorder = TurnRecorder(
+            turn,
+            self._version,
+            transcript,
+            store,
+            logged,
+            new_call=lambda call_id, *same: self._call(
+                call_id, idempotency_key(self._context, *same)
+            ),
+            stopped=lambda: self._stop_signal.stop,
+            redactor=lambda: self._credentials.redactor,
+        )
+        await recorder.recover()
+        return recorder
 
-async def _run(state: InvocationState, recorder: TurnRecorder) -> Outcome:
-    """Start the CLI, unless the outcome is known without it."""
-    turn, deadline = state.turn, state.deadline
-    # None of these runs the definition's code, which may be what crashes.
-    if turn.cancel_requested:
-        return Outcome(stop=Stop.CANCELLED)
-    if turn.doomed:
-        return Outcome(failure=turn.doomed)
-    if job := recorder.next_job:
-        return Outcome(pending=job)
+    async def _run_and_record(self, recorder: TurnRecorder, started: asyncio.Task[Turn]) -> None:
+        async def write_events() -> None:
+            await asyncio.shield(started)
+            await recorder.event_writer.run()
 
-    seconds = deadline.stop_at - time.time()
-    agent = await HostedAgent.make(state, seconds)
-    # An earlier worker may have died after the answer was stored, and before the turn was marked.
-    if answer := recovery.answer_in(recorder.transcript.own, structured=agent.structured):
-        return Outcome(answer=answer)
-    spent, own_cap = recorder.meter.total.usd, agent.agent.options.max_budget_usd
-    allowance = Allowance.of(state.limits, state.ledger, turn, spent, own_cap)
-    if allowance.exhausted:
-        return Outcome(failure=allowance.exhausted)
+        writing_events = self._stop_signal.in_background(write_events())
+        try:
+            try:
+                outcome = await self._outcome(recorder, started)
+            except TurnError as error:
+                outcome = outcome_of_error(error)
+            outcome = with_retry_limits(outcome, self._turn, Limits.read(), time.time())
+            if (await started).status is Status.RUNNING:
+                await self._record(recorder, outcome)
+        except (LeaseLostError, SessionNotFoundError):
+            await self._cli_closed()
+            await self._store.abandon(recorder.meter.total)
+            raise
+        finally:
+            writing_events.cancel()
+            await self._cli_closed()
 
-    recorder.event_builder.thoughts_are = "reasoning" if agent.shows_reasoning else "note"
-    recorder.announce_resumption()
-    outcome = await CliRun(state, recorder, agent, allowance).run()
-    if outcome.stop is Stop.OUT_OF_TIME and state.stop_at < deadline.stop_at:
-        return Outcome(failure=allowance.out_of_time)
-    return outcome
+    async def _outcome(self, recorder: TurnRecorder, started: Awaitable[Turn]) -> Outcome:
+        """Start the CLI, unless the outcome is known without it."""
+        turn, ledger = self._turn, self._assignment.ledger
+        # None of these runs the definition's code, which may be what crashes.
+        if turn.cancel_requested:
+            return Cancelled()
+        if turn.doomed:
+            return Failed(turn.doomed)
+        if job := recorder.next_job:
+            return Waiting(job)
+        agent = await self._agent(self._deadline.stop_at - time.time())
+        # An earlier worker may have died after the answer was stored, and before it was recorded.
+        if answer := recovery.answer_in(recorder.transcript.own, structured=agent.structured):
+            return answer
+        spent, own_cap = recorder.meter.total.usd, agent.agent.options.max_budget_usd
+        allowance = Allowance.of(Limits.read(), ledger, turn, spent, own_cap)
+        if allowance.exhausted:
+            return Failed(allowance.exhausted)
+        recorder.event_builder.thoughts_are = "reasoning" if agent.shows_reasoning else "note"
+        recorder.announce_resumption()
+        self._run = CliRun(
+            turn=turn,
+            ledger=ledger,
+            agent=agent,
+            context=self._context,
+            store=self._store,
+            scratch=self._scratch,
+            recorder=recorder,
+            stop_signal=self._stop_signal,
+            deadline=self._deadline,
+            allowance=allowance,
+            scrub=self._credentials.scrubbed,
+            started=started,
+        )
+        return await self._run.run()
 
+    async def _record(self, recorder: TurnRecorder, outcome: Outcome) -> None:
+        """Done means saved: the turn changes only after the whole transcript is stored."""
+        await recorder.conclude(outcome)
+        await self._store.flush()
+        last_events = await recorder.event_writer.drain()
+        if self._stop_signal.error:
+            raise self._stop_signal.error
+        seconds, jitter = time.time() - self._deadline.started, random.uniform(1, 1.25)
+        heard, warnings, known = recorder.heard, recorder.warnings, recorder.meter.progress
+        known["model"] = recovery.last_model(recorder.transcript.own)
+        delivered = recorder.delivered_keys
 
-async def _record(state: InvocationState, recorder: TurnRecorder, outcome: Outcome) -> None:
-    """Done means saved: the turn changes only after the whole transcript is stored."""
-    await recorder.conclude(outcome)
-    await state.session.flush()
-    last_events = await recorder.event_writer.drain()
-    if state.stop_signal.error:
-        raise state.stop_signal.error
-    seconds, jitter = time.time() - state.deadline.started, random.uniform(1, 1.25)
-    heard, warnings, known = recorder.heard, recorder.warnings, recorder.meter.progress
-    known["model"] = recovery.last_model(recorder.transcript.own)
-    delivered = recorder.delivered_keys
+        def finish(queue: TurnQueue, turn: Turn) -> TurnQueue:
+            if turn.working_since is None:  # this commit has landed already, and its reply was lost
+                return queue
+            queue = queue.emit(turn.turn_id, *last_events)
+            progress = known | {"active_seconds": round(turn.active_seconds + seconds, 3)}
+            progress["job_results"] = {
+                key: it.but(content=None) if key in delivered else it
+                for key, it in turn.job_results.items()
+            }
+            return apply_outcome(queue, turn, outcome, progress, heard, warnings, jitter)
 
-    def change(queue: TurnQueue, turn: Turn) -> TurnQueue:
-        if turn.working_since is None:  # this commit has landed already, and its reply was lost
-            return queue
-        queue = queue.emit(turn.turn_id, *last_events)
-        progress = known | {"active_seconds": round(turn.active_seconds + seconds, 3)}
-        progress["job_results"] = {
-            key: it.but(content=None) if key in delivered else it
-            for key, it in turn.job_results.items()
-        }
-        return apply_outcome(queue, turn, outcome, progress, heard, warnings, jitter)
+        turn = await self._store.change(finish)
+        code = turn.error.code if turn.error else None
+        logger.info("Invocation ended", status=turn.status, code=code, seconds=round(seconds, 3))
+        count(Metric.COST_USD, turn.cost_usd - self._turn.cost_usd)
+        if metric := _METRICS.get(turn.status):
+            count(metric)
 
-    turn = await run_sync(state.repository.apply, change, state.turn.turn_id)
-    code = turn.error.code if turn.error else None
-    logger.info("Invocation ended", status=turn.status, code=code, seconds=round(seconds, 3))
-    count(Metric.COST_USD, turn.cost_usd - state.turn.cost_usd)
-    if metric := _METRICS.get(turn.status):
-        count(metric)
+    async def _agent(self, seconds: float) -> HostedAgent:
+        tools = self._assignment.client_tools
+        return await self._make_agent(self._context, self._version, tools, seconds)
+
+    def _call(self, call_id: str, key: str) -> Call:
+        """What `current_call()` gives."""
+
+        def arrange(prompt: str, at: datetime) -> str:
+            return self._store.follow_up(key, self._credentials.redacted(prompt), at)
+
+        return Call(id=call_id, idempotency_key=key, context=self._context, arrange=arrange)
+
+    async def _cli_closed(self) -> None:
+        if self._run:
+            await self._run.cli.closed()

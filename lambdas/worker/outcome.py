@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
-from claude_agent_sdk import ResultMessage
-
 from lambdas.runtime.settings import Limits
+from lambdas.tenants.connections import (
+    NotConnectedError,
+    ProviderRefusedError,
+    ProviderUnavailableError,
+)
 from lambdas.turns import changes
 from lambdas.turns.changes import Progress
 from lambdas.turns.models import Failure, Pending, Turn
 from lambdas.turns.queue import TurnQueue
 from lambdas.turns.states import Status
-from lambdas.worker.cli.failures import failure_of
-from lambdas.worker.transcript.recovery import FinalAnswer
+from store_adapter import StoreUnavailableError
 
 THROTTLES = (429, 503, 529)
 MAX_WARNINGS = 20
@@ -33,6 +35,22 @@ class OutageError(TurnError):
     """Delays the turn, with its code as the reason. A long outage fails the turn."""
 
 
+def turn_error_in(error: BaseException | None) -> TurnError | None:
+    """What it means for the turn if `Context` raised `error`, or the error that caused it."""
+    match error:
+        case StoreUnavailableError():
+            return OutageError("secret_unavailable", str(error))
+        case ProviderUnavailableError():
+            return OutageError("provider_unavailable", str(error))
+        case NotConnectedError():
+            return TurnError("not_connected", str(error))
+        case ProviderRefusedError():
+            return TurnError("agent_failed", str(error))
+        case BaseExceptionGroup():
+            return next(filter(None, map(turn_error_in, error.exceptions)), None)
+    return turn_error_in(error.__cause__) if error else None
+
+
 class Stop(Enum):
     """Why the worker stopped the CLI."""
 
@@ -44,66 +62,77 @@ class Stop(Enum):
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """With nothing set, the turn goes on in the next invocation.
+class Answered:
+    text: str
+    structured_output: Any = None
 
-    Attributes:
-        outage: Why the turn must wait, if it is not that the model is throttled.
-        progressed: The model replied, or a tool finished.
-        retry_after: How long a throttling endpoint asked us to wait.
-    """
 
-    answer: FinalAnswer | None = None
-    failure: Failure | None = None
-    stop: Stop | None = None
-    pending: Pending | None = None
+@dataclass(frozen=True)
+class Failed:
+    failure: Failure
+    uses_attempt: bool = False
+
+
+@dataclass(frozen=True)
+class Cancelled:
+    pass
+
+
+@dataclass(frozen=True)
+class Waiting:
+    pending: Pending
     input_schema: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class HandedOver:
+    """The turn goes on in the next invocation, at once."""
+
+    uses_attempt: bool = False
+    """Time ran out before the model replied or a tool finished."""
+
+
+@dataclass(frozen=True)
+class Delayed:
+    """The turn goes on after a pause."""
+
     outage: Failure | None = None
-    progressed: bool = True
+    """The cause, unless it is that the model is throttled."""
+    progressed: bool = False
+    """The model replied, or a tool finished."""
     retry_after: float = 0
-
-    @property
-    def final(self) -> bool:
-        return bool(self.answer or self.failure) or self.stop is Stop.CANCELLED
+    """How long a throttling endpoint asked us to wait."""
 
 
-def outcome_of(result: ResultMessage, answer: FinalAnswer | None, *, structured: bool) -> Outcome:
-    """The outcome of a run that the CLI ended by itself, with no call deferred."""
-    if result.api_error_status in THROTTLES:
-        return Outcome(stop=Stop.THROTTLED)
-    if result.is_error:
-        return Outcome(failure=failure_of(result))
-    if answer:
-        return Outcome(answer=answer)
-    if structured:
-        message = "The model did not answer in the form that output_format asks for."
-        return Outcome(failure=Failure(code="no_structured_output", message=message))
-    # A hook or a tool may end a turn on purpose, with nothing left to say.
-    if result.result or result.stop_reason == "tool_use" or result.terminal_reason != "completed":
-        return Outcome(answer=FinalAnswer(result.result or ""))
-    return Outcome(failure=Failure(code="empty_answer", message="The model's answer was empty."))
+Final = Answered | Failed | Cancelled
+Outcome = Final | Waiting | HandedOver | Delayed
+
+
+def outcome_of_error(error: TurnError) -> Outcome:
+    return Delayed(error.failure) if isinstance(error, OutageError) else Failed(error.failure)
 
 
 def with_retry_limits(outcome: Outcome, turn: Turn, limits: Limits, now: float) -> Outcome:
-    """Fail a turn that has been throttled for too long, or has made no progress too often."""
-    if outcome.outage:
-        if now - _throttled_since(outcome, turn, now) >= MAX_OUTAGE_SECONDS:
-            return Outcome(failure=outcome.outage)
-    elif outcome.stop is Stop.THROTTLED:
-        if turn.delay_reason in ("secret_unavailable", "provider_unavailable"):
-            outcome = replace(outcome, progressed=True)  # that outage's time is not the model's
-        if (waited := now - _throttled_since(outcome, turn, now)) >= limits.max_throttled_seconds:
+    """Fail a turn that has been delayed for too long, or has made no progress too often."""
+    match outcome:
+        case Delayed(Failure() as outage):
+            if now - _delayed_since(outcome, turn, now) >= MAX_OUTAGE_SECONDS:
+                return Failed(outage)
+        case Delayed():
+            if turn.delay_reason in ("secret_unavailable", "provider_unavailable"):
+                outcome = replace(outcome, progressed=True)  # that outage's time is not the model's
+            if (waited := now - _delayed_since(outcome, turn, now)) >= limits.max_throttled_seconds:
+                message = (
+                    f"The model was throttled or overloaded for {waited:.0f} seconds, and"
+                    f" max_throttled_seconds is {limits.max_throttled_seconds:g}."
+                )
+                return Failed(Failure(code="model_error", message=message))
+        case HandedOver(uses_attempt=True) if turn.failed_attempts + 1 >= limits.max_attempts:
             message = (
-                f"The model was throttled or overloaded for {waited:.0f} seconds, and"
-                f" max_throttled_seconds is {limits.max_throttled_seconds:g}."
+                f"Gave up after {turn.failed_attempts + 1} attempts."
+                " The model did not answer before the worker's deadline."
             )
-            return Outcome(failure=Failure(code="model_error", message=message))
-    elif _made_no_progress(outcome) and turn.failed_attempts + 1 >= limits.max_attempts:
-        message = (
-            f"Gave up after {turn.failed_attempts + 1} attempts."
-            " The model did not answer before the worker's deadline."
-        )
-        return replace(outcome, failure=Failure(code="model_timeout", message=message))
+            return Failed(Failure(code="model_timeout", message=message), uses_attempt=True)
     return outcome
 
 
@@ -118,39 +147,37 @@ def apply_outcome(
 ) -> TurnQueue:
     """The change that records `outcome`. `heard` names the steering turns that the model has."""
     new_warnings = [each for each in warnings if each not in turn.warnings]
+    uses_attempt = isinstance(outcome, Failed | HandedOver) and outcome.uses_attempt
     progress = progress | {
         "warnings": [*turn.warnings, *new_warnings][:MAX_WARNINGS],
-        "failed_attempts": turn.failed_attempts + _made_no_progress(outcome),
+        "failed_attempts": turn.failed_attempts + uses_attempt,
         "throttled_since": None,
     }
-    if outcome.failure:
-        progress["error"] = outcome.failure
-        return changes.finish(queue, turn, Status.FAILED, heard=heard, **progress)
-    if answer := outcome.answer:
-        progress |= {"result": answer.text, "structured_output": answer.structured_output}
-        return changes.finish(queue, turn, Status.COMPLETED, heard=heard, **progress)
-    if outcome.stop is Stop.CANCELLED:
-        return changes.finish(queue, turn, Status.CANCELLED, heard=heard, **progress)
-    if pending := outcome.pending:
-        if pending.kind != "job":
-            # A definition's hook may defer a call that the gate had let through. It has not run.
-            released = [it for it in turn.released_calls if it != pending.tool_use_id]
-            progress["released_calls"] = released
-        schema = outcome.input_schema
-        return changes.wait(queue, turn, pending, input_schema=schema, heard=heard, **progress)
-    delay = 0.0
-    if outcome.stop is Stop.THROTTLED:
-        progress["throttled_since"] = since = _throttled_since(outcome, turn, queue.now)
-        backoff = min(max((queue.now - since) / 2, 2), 60) * jitter
-        delay = max(backoff, min(outcome.retry_after, 300))
-    reason = outcome.outage.code if outcome.outage else "model_throttled"
-    return changes.hand_over(queue, turn, delay=delay, reason=reason, **progress)
+    match outcome:
+        case Answered(text, structured_output):
+            progress |= {"result": text, "structured_output": structured_output}
+            return changes.finish(queue, turn, Status.COMPLETED, heard=heard, **progress)
+        case Failed(failure):
+            progress["error"] = failure
+            return changes.finish(queue, turn, Status.FAILED, heard=heard, **progress)
+        case Cancelled():
+            return changes.finish(queue, turn, Status.CANCELLED, heard=heard, **progress)
+        case Waiting(pending, schema):
+            if pending.kind != "job":
+                # A definition's hook may defer a call that the gate let through. It has not run.
+                released = [it for it in turn.released_calls if it != pending.tool_use_id]
+                progress["released_calls"] = released
+            return changes.wait(queue, turn, pending, input_schema=schema, heard=heard, **progress)
+        case HandedOver():
+            return changes.hand_over(queue, turn, **progress)
+        case Delayed(outage):
+            progress["throttled_since"] = since = _delayed_since(outcome, turn, queue.now)
+            backoff = min(max((queue.now - since) / 2, 2), 60) * jitter
+            delay = max(backoff, min(outcome.retry_after, 300))
+            reason = outage.code if outage else "model_throttled"
+            return changes.hand_over(queue, turn, delay=delay, reason=reason, **progress)
 
 
-def _made_no_progress(outcome: Outcome) -> bool:
-    return outcome.stop is Stop.OUT_OF_TIME and not outcome.progressed
-
-
-def _throttled_since(outcome: Outcome, turn: Turn, now: float) -> float:
+def _delayed_since(outcome: Delayed, turn: Turn, now: float) -> float:
     """A reply ends the model's throttling, but says nothing of another service's outage."""
     return now if outcome.progressed and not outcome.outage else turn.throttled_since or now

@@ -16,7 +16,7 @@ from lambdas.files.store import Files
 from lambdas.runtime.settings import Limits
 from lambdas.turns.models import Turn
 from lambdas.worker.files.scratch import Scratch
-from lambdas.worker.files.session_files import SessionFiles
+from lambdas.worker.stored.session_files import SessionFiles
 from tests.kit.world import DAY
 
 
@@ -98,11 +98,11 @@ class Bench:
         """A cold worker that has restored the files, and the directory that they are in."""
         manifests._cache.clear()
         records, scratch = records or self.records, scratch or self.scratch()
-        workspace = SessionFiles(records, scratch, Limits(**limits), scrub=bytes)
+        workspace = SessionFiles(records, scratch, Limits(**limits))
         started_at = "earlier" if resumed else None
         if turn and (changes := workspace.snapshot(turn_record(turn, started_at=started_at))):
             records.commit(*changes)
-        workspace.restore(ignoring.matcher(ignore))
+        workspace.restore(ignoring.matcher(ignore), bytes)
         return workspace, scratch.workspace
 
     def turn(self, files, **options):

@@ -5,7 +5,7 @@ import pytest
 from lambdas.files.store import Files
 from lambdas.turns.models import Posting
 from lambdas.turns.repository import TurnRepository
-from lambdas.worker.transcript.recovery import prompt_uuid
+from lambdas.turns.transcript.marks import prompt_uuid
 from tests.formats.stored import load
 
 ID = "11111111-2222-4333-8444-555555555555"

@@ -12,8 +12,8 @@ from lambdas.tenants.repository import repository_for
 from lambdas.turns import changes, layout
 from lambdas.turns.models import Posting, Profile, Usage
 from lambdas.turns.states import Status
-from lambdas.turns.wakeups import Job
-from lambdas.worker.limits.budget import BudgetCheck
+from lambdas.turns.wakeups import WorkRequest
+from lambdas.worker.stored.budget import BudgetCheck
 from store_adapter import Join, Put, encode, random_id
 
 CREDENTIALS = Credentials(
@@ -49,7 +49,7 @@ class Desk:
 
     def job(self, turn_id):
         ids = {"session_id": self.id, "turn_id": turn_id, "correlation_id": "", "lease_token": ""}
-        return Job(tenant=self.tenant, deadline=0, credentials=CREDENTIALS, **ids)
+        return WorkRequest(tenant=self.tenant, deadline=0, credentials=CREDENTIALS, **ids)
 
     def budget_check(self, turn):
         return BudgetCheck(self.job(turn.turn_id), self.repository.ledger())

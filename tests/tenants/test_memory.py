@@ -1,16 +1,12 @@
 """A worker's side of memory, without the CLI."""
 
-import json
-
 import pytest
-from claude_agent_sdk import ClaudeAgentOptions, query
 
-from lambdas.authoring import Context
 from lambdas.runtime.stores import store_for
 from lambdas.tenants.memories import Memories
-from lambdas.worker.files.memory import Memory
+from lambdas.turns.models import Profile
+from lambdas.worker.stored.memory import Memory
 from store_adapter import SessionNotFoundError, random_id
-from tests.kit.director import cli_options
 from tests.kit.world import noise
 from tests.tenants.kit import Desk
 
@@ -23,11 +19,9 @@ def opened(tmp_path):
 
     def open_memory(scope="user", user="ann", agent="notes", desk=None):
         desk, directory = desk or Desk(), tmp_path / random_id()
-        ids = {"tenant": desk.tenant, "session_id": desk.id, "turn_id": ""}
-        paths = {"workspace": tmp_path, "memory_dir": directory}
-        context = Context(user=user, agent=agent, metadata={}, **ids, **paths)
-        memory = Memory(desk.job(""), context, scope, desk.handle.records, scrub=bytes)
-        memory.restore()
+        profile = Profile(agent=agent, user=user)
+        memory = Memory(desk.job(""), profile, directory, desk.handle.records)
+        memory.restore(scope, scrub=bytes)
         return memory, directory
 
     return open_memory
@@ -53,13 +47,6 @@ def test_a_memory_is_one_agents_of_one_user_and_never_expires(here, opened):
     heads = [item for item in here.items() if item["pk"]["S"] == "acme/memory"]
     assert heads
     assert not any("expires_at" in head for head in heads)
-
-
-def test_a_session_with_no_user_gets_no_users_memory(opened):
-    memory, directory = opened(user=None)
-    options = ClaudeAgentOptions()
-    assert (memory.options(options), directory.exists()) == (options, False)
-    assert codes(memory) == ["memory_unavailable"]
 
 
 def test_when_two_sessions_change_one_file_both_versions_are_kept(opened):
@@ -95,34 +82,3 @@ def test_a_worker_brings_no_erased_memory_back(here, opened):
     with pytest.raises(SessionNotFoundError):
         opened(desk=desk)
     assert memories.find("notes", "ann") is None
-
-
-@pytest.mark.anyio
-@pytest.mark.parametrize(
-    "system_prompt", ["Be brief.", {"type": "preset", "preset": "claude_code"}]
-)
-async def test_sessions_with_a_memory_share_their_cached_prefix(
-    opened, director, model_url, system_prompt
-):
-    requests = []
-    for user in ("ann", "bob"):
-        memory, directory = opened(user=user)
-        options = cli_options(model_url, directory.with_name(user), system_prompt=system_prompt)
-        async for _ in query(prompt=(prompt := director.plan()), options=memory.options(options)):
-            pass
-        requests += director.requests[prompt]
-    first, second = requests
-    assert "memory" in json.dumps(first["system"])
-    assert (first["tools"], first["system"][1:]) == (second["tools"], second["system"][1:])
-    assert second.cached_bytes > 0.75 * second.total_bytes
-
-
-def test_the_agents_own_settings_and_prompt_are_kept(opened):
-    memory, directory = opened()
-    arguments = {"append-system-prompt": "Own."}
-    options = memory.options(
-        ClaudeAgentOptions(settings='{"language": "cy"}', extra_args=arguments)
-    )
-    settings = json.loads(options.settings)
-    assert (settings["language"], settings["autoMemoryDirectory"]) == ("cy", str(directory))
-    assert options.extra_args["append-system-prompt"].startswith("Own.")

@@ -6,7 +6,6 @@ import pytest
 
 from baton.local.model import Reply
 from lambdas.worker.limits.deadline import Deadline
-from lambdas.worker.tools.gate import Attempt
 from tests.kit.director import REPLY_USD, bash, delegate, echo
 from tests.kit.rig import PATIENCE, alive, eventually, lines, said
 from tests.worker.conftest import read, told
@@ -84,7 +83,7 @@ def test_a_reply_that_outlasts_the_deadline_is_taken_back_and_made_again(rig, se
     ("asks_for", "has"), [({}, 180), ({"timeout": 30_000}, 180), ({"timeout": 600_000}, 600)]
 )
 def test_a_call_starts_only_with_three_minutes_left_or_the_time_that_it_asks_for(asks_for, has):
-    deadline, call = Deadline.until(deadline=840, now=0), Attempt("id", "Bash", asks_for)
+    deadline = Deadline.until(deadline=840, now=0)
     assert deadline.stop_at == 810
-    assert not deadline.too_late(call, now=810 - has)
-    assert deadline.too_late(call, now=811 - has)
+    assert not deadline.too_late("Bash", asks_for, now=810 - has)
+    assert deadline.too_late("Bash", asks_for, now=811 - has)

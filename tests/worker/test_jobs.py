@@ -10,7 +10,7 @@ from baton import ApiError
 from baton.local.model import Reply
 from lambdas.authoring import Call
 from lambdas.turns.jobs import result
-from lambdas.worker.tools.jobs import MAX_RESULT_CHARACTERS, TOOL_REMOVED, result_of
+from lambdas.worker.transcript.jobs import MAX_RESULT_CHARACTERS, TOOL_REMOVED, result_of
 from tests.kit.director import REPLY_USD, bash, call, delegate, echo, results
 from tests.kit.rig import PATIENCE, eventually, lines
 from tests.worker.conftest import events, kill, told

@@ -9,7 +9,7 @@ from lambdas.turns.layout import new_ledger
 from lambdas.turns.models import Event, Profile, Turn, Usage, epoch
 from lambdas.turns.queue import TurnQueue
 from lambdas.worker.limits.cost import CostMeter
-from lambdas.worker.outcome import Outcome, Stop, apply_outcome, with_retry_limits
+from lambdas.worker.outcome import Delayed, HandedOver, apply_outcome, with_retry_limits
 from lambdas.worker.transcript import recovery
 from lambdas.worker.transcript.events import EventBuilder
 from lambdas.worker.transcript.refusals import withholding
@@ -123,18 +123,18 @@ def test_throttling_backs_off_until_its_limit_and_progress_starts_it_afresh():
         limited = with_retry_limits(outcome, turn, Limits(), now)
         return apply_outcome(queue, turn, limited, {}).turns["1-a"]
 
-    throttled = Outcome(stop=Stop.THROTTLED, progressed=False)
+    throttled = Delayed()
     turn, now, delays = TURN, 1000, []
     while (later := settled(turn, throttled, now)).status == "running":
         delays.append(epoch(later.delayed_until) - now)
         turn, now = later, epoch(later.delayed_until)
     assert (delays[0], max(delays), later.failed_attempts) == (2, pytest.approx(60), 0)
     assert (later.error.code, 900 <= sum(delays) < 960) == ("model_error", True)
-    assert settled(turn, Outcome(stop=Stop.THROTTLED), now).throttled_since == now
+    assert settled(turn, Delayed(progressed=True), now).throttled_since == now
 
 
 def test_invocations_that_get_nowhere_use_up_the_attempts():
-    nowhere = Outcome(stop=Stop.OUT_OF_TIME, progressed=False)
+    nowhere = HandedOver(uses_attempt=True)
     assert with_retry_limits(nowhere, TURN.but(failed_attempts=1), Limits(), 0) == nowhere
     last = with_retry_limits(nowhere, TURN.but(failed_attempts=2), Limits(), 0)
     assert last.failure.code == "model_timeout"

@@ -2,7 +2,7 @@
 
 import json
 
-from lambdas.turns.transcript.recording import NOT_RECORDED, RecordedCall, Recording
+from baton.cases.recording import NOT_RECORDED, RecordedCall, Recording
 from tests.kit.director import bash, call, delegate, echo
 from tests.kit.rig import lines
 from tests.worker.conftest import events, refund, refunded

@@ -7,7 +7,7 @@ from claude_agent_sdk import ResultMessage
 
 from baton.local.model import DATA_RETENTION_REQUIRED, REFUSAL, USAGE_LIMIT_REACHED, Reply
 from lambdas.turns.transcript import marks
-from lambdas.worker.cli.failures import failure_of
+from lambdas.worker.model_errors import failure_of
 from lambdas.worker.transcript.events import EventBuilder
 from tests.kit.director import bash, call, delegate, echo
 from tests.kit.rig import PATIENCE

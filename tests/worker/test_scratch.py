@@ -10,7 +10,8 @@ import psutil
 import pytest
 import zstandard
 
-from lambdas.worker.cli import executable, processes
+from lambdas.worker import processes
+from lambdas.worker.cli import executable
 from tests.files.kit import nest
 from tests.kit.isolation import ROOT
 from tests.kit.rig import alive

@@ -23,6 +23,7 @@ from claude_agent_sdk import (
 )
 
 from lambdas.turns.models import Failure
+from lambdas.worker import sdk_internals
 from lambdas.worker.outcome import THROTTLES, Stop
 from lambdas.worker.stop_signal import StopSignal
 
@@ -95,17 +96,13 @@ class CliClient:
             await self._closing
 
     def note_resumed_call(self, call_id: str) -> None:
-        """The CLI announces a deferred call only to the hooks."""
         self._busy.add(call_id)
 
     async def servers(self) -> list[McpServerStatus]:
         return (await self._client.get_mcp_status())["mcpServers"]
 
     async def spent_usd(self) -> float:
-        """The CLI's own total, which includes what leaves no reply in the transcript."""
-        control: Any = self._client._query  # the SDK has no method for this request
-        usage = await control._send_control_request({"subtype": "get_usage"})
-        return float(usage["session"]["total_cost_usd"])
+        return await sdk_internals.spent_usd(self._client)
 
     def _note(self, message: Message) -> None:
         """Keep track of whether we are waiting for the model, and since when."""

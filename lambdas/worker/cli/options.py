@@ -3,7 +3,6 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,8 +13,8 @@ from lambdas.authoring import plugins
 from lambdas.authoring.commands import starting_in
 from lambdas.authoring.permissions import as_the_cli_spells, servers_of
 from lambdas.runtime.settings import Host
-from lambdas.turns.models import CLIENT_SERVER, Decision
-from lambdas.worker.agent import HostedAgent
+from lambdas.turns.models import CLIENT_SERVER
+from lambdas.worker.agent.hosted import HostedAgent
 from lambdas.worker.cli import bedrock_profiles
 from lambdas.worker.cli.executable import cli_path
 from lambdas.worker.files.scratch import Scratch
@@ -44,6 +43,16 @@ _IGNORED = (
     "Files in your working directory that match these .gitignore patterns are not saved. They can"
     " be gone after any wait and in any later turn, and the user cannot download them:\n{}"
 )
+# It names no real path, which would differ in each session and so end the cached prefix.
+_MEMORY_GUIDE = (
+    "You have a memory that lasts from one conversation to the next: the files in the directory"
+    " `memory`, which is beside the directory `workspace` where you started. (If that is"
+    " /a/b/workspace, your memory is in /a/b/memory.)"
+    " You are shown MEMORY.md from there, if it exists. When you learn something that a later"
+    " conversation will need, or are asked to remember or forget something, change those files"
+    " with your file tools. Keep MEMORY.md short: brief facts, and a line for each other file."
+    " Keep no secrets there."
+)
 
 # The CLI is pinned, and asking for its version would start it twice in every turn.
 # The SDK reads this from its own environment, not from the options.
@@ -51,9 +60,7 @@ os.environ["CLAUDE_AGENT_SDK_SKIP_VERSION_CHECK"] = "1"
 warnings.filterwarnings("ignore", category=CanUseToolShadowedWarning)
 
 
-def safe_options(
-    agent: HostedAgent, scratch: Scratch, decisions: Mapping[str, Decision]
-) -> ClaudeAgentOptions:
+def safe_options(agent: HostedAgent, scratch: Scratch, *, memory: bool) -> ClaudeAgentOptions:
     own, permissions = agent.agent.options, agent.permissions
     loaded = [
         plugins.confined(plugin, permissions, scratch.root / "plugins" / str(number), scratch.home)
@@ -70,13 +77,19 @@ def safe_options(
     defaults = {**_ENVIRONMENT, **_model_key(), **bedrock_profiles.environment(own)}
     servers = starting_in(scratch.home, servers_of(own))
     if agent.client_tools:
-        servers = {**servers, CLIENT_SERVER: client_server(agent.client_tools, decisions)}
-    own = _telling_of_ignored_files(own, agent.agent.workspace.ignore)
+        servers = {**servers, CLIENT_SERVER: client_server(agent.client_tools)}
+    if ignore := agent.agent.workspace.ignore:
+        own = _with_note(own, _IGNORED.format("\n".join(ignore)))
+    if memory:
+        own = _with_memory_guide(own)
+        settings |= {"autoMemoryEnabled": True, "autoMemoryDirectory": str(scratch.memory)}
+        confined += [f"{tool}(/{scratch.memory}/**)" for tool in ("Read", "Edit")]
+    host = {**scratch.environment, **({"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "0"} if memory else {})}
     return replace(
         own,
         cwd=scratch.workspace,
         cli_path=cli_path(),
-        env={**defaults, **own.env, **scratch.environment},
+        env={**defaults, **own.env, **host},
         settings=json.dumps(settings),
         extra_args={name: it for name, it in own.extra_args.items() if name != "settings"},
         mcp_servers=servers,
@@ -97,12 +110,16 @@ def safe_options(
     )
 
 
-def _telling_of_ignored_files(
-    options: ClaudeAgentOptions, patterns: Sequence[str]
-) -> ClaudeAgentOptions:
-    if not patterns:
-        return options
-    note = _IGNORED.format("\n".join(patterns))
+def _with_memory_guide(options: ClaudeAgentOptions) -> ClaudeAgentOptions:
+    """Tell the model of its memory, with a system prompt that is the same in every session."""
+    if not (isinstance(prompt := options.system_prompt, dict) and prompt["type"] == "preset"):
+        return _with_note(options, _MEMORY_GUIDE)
+    # The preset has a guide of its own. This moves the path in it to the first message.
+    moved = prompt.get("exclude_dynamic_sections", True)
+    return replace(options, system_prompt={**prompt, "exclude_dynamic_sections": moved})
+
+
+def _with_note(options: ClaudeAgentOptions, note: str) -> ClaudeAgentOptions:
     prompt, arguments = options.system_prompt, options.extra_args
     if isinstance(prompt, dict) and prompt["type"] == "preset" and "append" in prompt:
         return replace(options, system_prompt={**prompt, "append": f"{prompt['append']}\n\n{note}"})

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from lambdas.files.models import WorkspaceFullError
 from lambdas.runtime.settings import Host
 from lambdas.runtime.telemetry import logger
-from lambdas.worker.cli import processes
+from lambdas.worker import processes
 from lambdas.worker.files import disk
 from lambdas.worker.files.directory import DiskIndex
 from store_adapter import SessionBusyError, random_id

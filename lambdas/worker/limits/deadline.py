@@ -1,9 +1,7 @@
 """When an invocation stops starting tool calls, and when it stops the CLI. No I/O."""
 
 from dataclasses import dataclass
-from typing import Self
-
-from lambdas.worker.tools.gate import Attempt
+from typing import Any, Self
 
 # Every tool call that starts has this long, unless the whole invocation is short.
 TOOL_SECONDS = 180
@@ -24,12 +22,12 @@ class Deadline:
         saving = min(_SAVING_SECONDS, max(available / 5, 3))
         return cls(now, deadline - saving, min(TOOL_SECONDS, available / 4))
 
-    def too_late(self, call: Attempt, now: float) -> bool:
+    def too_late(self, tool: str, input: dict[str, Any], now: float) -> bool:
         """Whether the call should wait for the next invocation, which it then has to itself.
 
         A shell command says how long it may take, and gets that long.
         """
-        timeout = call.input.get("timeout") if call.name == "Bash" else None
+        timeout = input.get("timeout") if tool == "Bash" else None
         asked = timeout / 1000 if isinstance(timeout, int | float) else 0
         # Handing over is no gain for a call that has most of an invocation already.
         needed = max(self.tool_seconds, min(asked, 0.9 * (self.stop_at - self.started)))

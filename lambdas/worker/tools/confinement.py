@@ -9,11 +9,11 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from lambdas.authoring import plugins
-from lambdas.authoring.permissions import FILE_TOOLS, Permissions, needs_grant
-from lambdas.worker.tools.gate import READ_ONLY_TOOLS, Attempt
+from lambdas.authoring.permissions import FILE_TOOLS, READ_ONLY_TOOLS, Permissions, needs_grant
 
 _PATH_FIELDS = {"NotebookEdit": ["notebook_path"], "Grep": ["path"], "Glob": ["path", "pattern"]}
 _SHELL_SYNTAX = re.compile(r"[;&|<>`$(){}\\\r\n]")
@@ -35,45 +35,44 @@ class Confinement:
     readable: list[Path]
     """Besides the plugins and those that are `writable`."""
 
-    def refuses(self, call: Attempt, cwd: str) -> bool:
-        if call.name in FILE_TOOLS:
-            return self._refuses_path(call, cwd)
-        if not needs_grant(call.name) or self.permissions.includes(call.name):
+    def refuses(self, tool: str, input: dict[str, Any], cwd: str) -> bool:
+        if tool in FILE_TOOLS:
+            return self._refuses_path(tool, input, cwd)
+        if not needs_grant(tool) or self.permissions.includes(tool):
             return False
-        if patterns := self.permissions.patterns_for(call.name):
-            return not (self._cli_has_last_word or any(_matches(call, it) for it in patterns))
+        if patterns := self.permissions.patterns_for(tool):
+            return not (
+                self._cli_has_last_word or any(_matches(tool, input, it) for it in patterns)
+            )
         # With no rule, the CLI runs only the commands that read the workspace.
         may_grant = any(plugins.may_grant(it, self.permissions) for it in self.plugins)
-        return call.name != "Bash" or may_grant
+        return tool != "Bash" or may_grant
 
     @property
     def _cli_has_last_word(self) -> bool:
         return not any(map(plugins.has_deciding_hooks, self.plugins))
 
-    def _refuses_path(self, call: Attempt, cwd: str) -> bool:
-        fields, reads = _PATH_FIELDS.get(call.name, ["file_path"]), call.name in READ_ONLY_TOOLS
-        parts = [str(call.input.get(field) or "").strip() for field in fields]
+    def _refuses_path(self, tool: str, input: dict[str, Any], cwd: str) -> bool:
+        fields, reads = _PATH_FIELDS.get(tool, ["file_path"]), tool in READ_ONLY_TOOLS
+        parts = [str(input.get(field) or "").strip() for field in fields]
         if any("\0" in part for part in parts):
             return True
         target = Path(os.path.realpath(Path(cwd, *map(os.path.expanduser, parts))))
         roots = [*self.writable, *([*self.readable, *self.plugins] if reads else ())]
         if any(target.is_relative_to(root.resolve()) for root in roots):
             return False
-        if self.permissions.replaying and not reads:
-            return True
-        if self._cli_has_last_word:
-            return not self.permissions.opens_other_directories
-        patterns = self.permissions.patterns_for("Read" if reads else "Edit")
-        return not any(fnmatchcase(f"/{target}", pattern) for pattern in patterns)
+        return not self.permissions.may_reach(
+            target, reads=reads, strictly=not self._cli_has_last_word
+        )
 
 
-def _matches(call: Attempt, pattern: str) -> bool:
+def _matches(tool: str, input: dict[str, Any], pattern: str) -> bool:
     """A strict reading of a rule such as `Bash(git:*)`. Only the CLI can parse a whole script."""
-    if call.name == "WebFetch":
-        url = str(call.input.get("url"))
+    if tool == "WebFetch":
+        url = str(input.get("url"))
         host = urlsplit(url).hostname if _PLAIN_URL.fullmatch(url) else ""
         return fnmatchcase(f"domain:{host}", pattern)
-    command = str(call.input.get("command")).strip()
+    command = str(input.get("command")).strip()
     prefix = re.sub(r"[: ]\*$", "", pattern)
     fits = command == prefix or (prefix != pattern and command.startswith(f"{prefix} "))
     return fits and not _SHELL_SYNTAX.search(command)

@@ -1,25 +1,34 @@
-"""Whether a tool call runs, waits or is refused. No I/O."""
+"""Whether a tool call runs, waits or is refused. `Gate.decide` is the one place that says."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+import inspect
+import os
+import shlex
+from collections.abc import Awaitable, Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
 
-from lambdas.authoring.permissions import FILE_TOOLS
-from lambdas.turns.models import QUESTION_TOOL, Turn
-from lambdas.worker.tools import results
+from lambdas.authoring import names
+from lambdas.authoring.agent import Predicate
+from lambdas.authoring.permissions import FILE_TOOLS, Permissions
+from lambdas.runtime.telemetry import logger
+from lambdas.turns.models import CLIENT_SERVER, QUESTION_TOOL, Decision, Turn
+from lambdas.worker.tools.confinement import Confinement, reason_for
+from lambdas.worker.tools.in_process import type_and_place
+from lambdas.worker.transcript import results
+from lambdas.worker.transcript.calls import WaitsFor
+from lambdas.worker.transcript.results import CallResult
+from lambdas.worker.transcript.store import MAX_INPUT_DEPTH
 from store_adapter import nests_deeper
 
-READ_ONLY_TOOLS = frozenset({"Read", "Glob", "Grep"})
-# The input must fit inside records and API replies, whose own depth is limited.
-MAX_INPUT_DEPTH = 100
-
-Wait = Literal["approval", "question", "client_tool"]
-Need = Wait | Literal["waived", "nothing"]
+Need = WaitsFor | Literal["waived", "nothing"]
 """What the definition asks for a call. An approval is waived by a predicate, or by `remember`."""
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """A call that the model wants to make."""
+class ToolCall:
+    """A call that the model wants to make, and the moment at which it does."""
 
     id: str
     name: str
@@ -27,13 +36,14 @@ class Attempt:
     in_subagent: bool = False
     id_reused: bool = False
     """An earlier call had this id, and a decision on that one is none on this."""
-
-    @classmethod
-    def of(cls, event: dict[str, Any]) -> Self:
-        """From a hook's input."""
-        return cls(
-            event["tool_use_id"], event["tool_name"], event["tool_input"], "agent_id" in event
-        )
+    must_hand_over: bool = False
+    """It should be left to the next invocation."""
+    flagged: bool = False
+    """One of the definition's own hooks has deferred it."""
+    cwd: str = "/"
+    """Where the shell stands."""
+    made_in: str | None = None
+    """Where it stood when the model made the call, if that was in an earlier invocation."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +53,12 @@ class Verdict:
     decision: Literal["allow", "ask", "deny", "defer"] | None = None
     reason: str = ""
     input: dict[str, Any] | None = None
-    waits_for: Wait | None = None
+    waits_for: WaitsFor | None = None
     """None for a call that is deferred only until the next invocation."""
     notice: str = ""
     """What the model is told along with the call's result."""
+    result: CallResult | None = None
+    """What an in-process tool is to give, without running."""
 
     @property
     def may_run(self) -> bool:
@@ -64,29 +76,66 @@ class Verdict:
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **output}} if output else {}
 
 
-def judge(call: Attempt, turn: Turn, need: Need, *, hand_over: bool = False) -> Verdict:
-    """What was recorded comes first: the definition may have changed since."""
-    if call.id in turn.released_calls:
-        return Verdict("deny", str(results.CUT_OFF.content))
-    if call.id_reused:
-        return Verdict("deny", "This call has the id of an earlier one. Make it again.")
-    if nests_deeper(call.input, MAX_INPUT_DEPTH):
-        return Verdict("deny", f"A call's input may nest {MAX_INPUT_DEPTH} levels deep at most.")
-    if decision := turn.decisions.get(call.id):
-        if not decision.allow:
-            return Verdict("deny", str(results.denial(decision).content))
+@dataclass(frozen=True)
+class Gate:
+    turn: Turn
+    permissions: Permissions
+    confinement: Confinement
+    has_client_tools: bool
+    is_remembered: Callable[[str], Awaitable[bool]]
+
+    async def decide(self, call: ToolCall) -> Verdict:
+        """What was recorded comes first: the definition may have changed since."""
+        if call.id in self.turn.released_calls:
+            return Verdict("deny", str(results.CUT_OFF.content))
+        if call.id_reused:
+            return Verdict("deny", "This call has the id of an earlier one. Make it again.")
+        if nests_deeper(call.input, MAX_INPUT_DEPTH):
+            return Verdict(
+                "deny", f"A call's input may nest {MAX_INPUT_DEPTH} levels deep at most."
+            )
+        if decision := self.turn.decisions.get(call.id):
+            return _where_it_was_made(call, _as_decided(call, decision))
+        need = await self.need(call)
+        if need != "waived" and need != "nothing":
+            return _waiting(call, need)
+        # A subagent cannot be deferred; it is interrupted instead when time runs out.
+        if call.must_hand_over and not call.in_subagent:
+            return Verdict("defer")
+        if need == "waived" and call.name not in FILE_TOOLS:
+            return _where_it_was_made(call, Verdict("allow"))
+        if self.confinement.refuses(call.name, call.input, call.cwd):
+            asks = self.permissions.decides_in_code
+            return _where_it_was_made(
+                call, Verdict("ask" if asks else "deny", reason_for(call.name))
+            )
+        return _where_it_was_made(call, Verdict())
+
+    async def need(self, call: ToolCall) -> Need:
         if call.name == QUESTION_TOOL:
-            return Verdict("allow", input={**call.input, "answers": decision.answers})
-        return Verdict("allow", input=decision.input)
-    if need != "waived" and need != "nothing":
-        return _waiting(call, need)
-    # A subagent cannot be deferred; it is interrupted instead when time runs out.
-    if hand_over and not call.in_subagent:
-        return Verdict("defer")
-    return Verdict("allow" if need == "waived" and call.name not in FILE_TOOLS else None)
+            return "question"
+        if self.has_client_tools and call.name.startswith(names.full_name(CLIENT_SERVER)):
+            return "client_tool"
+        if await self.is_remembered(call.name):
+            return "waived"
+        gates: list[Any] = [True] if call.flagged else self.permissions.gates_on(call.name)
+        for gate in gates:
+            if gate is True or await _requires_approval(gate, call):
+                return "approval"
+        return "waived" if gates else "nothing"
 
 
-def _waiting(call: Attempt, need: Wait) -> Verdict:
+def _as_decided(call: ToolCall, decision: Decision) -> Verdict:
+    if not decision.allow:
+        return Verdict("deny", str(results.denial(decision).content))
+    if call.name == QUESTION_TOOL:
+        return Verdict("allow", input={**call.input, "answers": decision.answers})
+    if decision.digest:
+        return Verdict("allow", result=CallResult(decision.content or [], decision.is_error))
+    return Verdict("allow", input=decision.input, notice=results.edit_notice(decision) or "")
+
+
+def _waiting(call: ToolCall, need: WaitsFor) -> Verdict:
     if not call.in_subagent:
         return Verdict("defer", waits_for=need)
     awaited = "the user's device" if need == "client_tool" else "a person's approval"
@@ -95,3 +144,25 @@ def _waiting(call: Attempt, need: Wait) -> Verdict:
         f"{call.name} needs {awaited}, which a subagent cannot wait for. Report what you need, so"
         " that the main agent can make the call.",
     )
+
+
+def _where_it_was_made(call: ToolCall, verdict: Verdict) -> Verdict:
+    """Each invocation has a new shell. The CLI tells the model so, but only after this call."""
+    if call.name != "Bash" or not verdict.may_run or call.made_in in (None, call.cwd):
+        return verdict
+    if not ((directory := Path(call.made_in)).is_dir() and os.access(directory, os.X_OK)):
+        return Verdict("deny", f"This call did not run: its directory, {directory}, is gone.")
+    given = call.input if verdict.input is None else verdict.input
+    command = f"cd {shlex.quote(str(directory))}\n{given.get('command', '')}"
+    return replace(verdict, input={**given, "command": command})
+
+
+async def _requires_approval(predicate: Predicate, call: ToolCall) -> bool:
+    try:
+        answer = predicate(deepcopy(call.input))
+        return bool(await answer if inspect.isawaitable(answer) else answer)
+    except Exception as error:
+        logger.error(
+            "A needs_approval predicate raised, so its call waits", error=type_and_place(error)
+        )
+        return True

@@ -1,47 +1,36 @@
 """In-process tools: which call each one serves, what it raised, and those that the caller runs."""
 
 import asyncio
-import hashlib
-import json
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
-from dataclasses import dataclass, field
 from typing import Any
 
-import claude_agent_sdk
 import jsonschema
 from claude_agent_sdk import ClaudeAgentOptions, McpSdkServerConfig
 from mcp import Client
 from mcp.server import Server
 from mcp.types import CallToolResult, ContentBlock, ListToolsResult
 
-from lambdas.authoring.context import WAIT_RESULT, Call, Context, Wait, current_call, serving
+from lambdas.authoring.context import WAIT_RESULT, serving
 from lambdas.authoring.names import full_name
 from lambdas.runtime.telemetry import logger
-from lambdas.turns.models import CLIENT_SERVER, ClientTool, Decision, Pending
+from lambdas.turns.models import CLIENT_SERVER, ClientTool, Pending
 from lambdas.turns.transcript.entries import blocks
-from lambdas.worker.tools.results import CallResult
+from lambdas.worker import sdk_internals
+from lambdas.worker.transcript.calls import ServedCall
+from lambdas.worker.transcript.results import CallResult
 
 # The most that the CLI keeps in the conversation, rather than in a file that an agent may not read.
 _INLINE = {"anthropic/maxResultSizeChars": 500_000}
 _CALL_ID = "claudecode/toolUseId"
 
 
-def signature(name: str, input: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps([name, input], sort_keys=True).encode()).hexdigest()
-
-
-def idempotency_key(context: Context, signature: str, finished_before: int) -> str:
-    parts = [context.tenant, context.session_id, context.turn_id, signature, finished_before]
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
-def client_server(tools: list[ClientTool], decisions: Mapping[str, Decision]) -> McpSdkServerConfig:
-    """The gate defers each call until the client sends its result, which the tool then returns."""
+def client_server(tools: list[ClientTool]) -> McpSdkServerConfig:
+    """It only lists the tools. The gate defers each call, and later gives the client's result."""
 
     async def list_tools(_context: object, _parameters: object) -> ListToolsResult:
         listed = [
@@ -55,25 +44,8 @@ def client_server(tools: list[ClientTool], decisions: Mapping[str, Decision]) ->
         ]
         return ListToolsResult.model_validate({"tools": listed})
 
-    async def call_tool(_context: object, _parameters: object) -> CallToolResult:
-        decision = decisions[current_call().id]
-        return _mcp_result(CallResult(decision.content or [], decision.is_error))
-
-    server: Any = Server(CLIENT_SERVER, on_list_tools=list_tools, on_call_tool=call_tool)
+    server: Any = Server(CLIENT_SERVER, on_list_tools=list_tools)
     return McpSdkServerConfig(type="sdk", name=CLIENT_SERVER, instance=server)
-
-
-@dataclass
-class ServedCall:
-    """A call, and what its in-process tool did besides giving a result."""
-
-    call: Call
-    arguments: dict[str, Any] = field(default_factory=dict)
-    """What the tool was given, after any edit by an approver or a hook."""
-    wait: Wait | None = None
-    error: BaseException | None = None
-    recorded: CallResult | None = None
-    """In a replay, the result to give in place of running the tool."""
 
 
 _SERVED: ContextVar[ServedCall | None] = ContextVar("baton_served", default=None)
@@ -89,8 +61,8 @@ def with_current_call(
         served = calls.get((ctx.params or {}).get("_meta", {}).get(_CALL_ID))
         if served is None:
             return await call_next(ctx)
-        if served.recorded:
-            return _mcp_result(served.recorded)
+        if served.result:
+            return _mcp_result(served.result)
         served.arguments = deepcopy(ctx.params.get("arguments") or {})
         _SERVED.set(served)
         with serving(served.call):
@@ -163,17 +135,11 @@ def _for_mcp(block: dict[str, Any]) -> dict[str, Any]:
     return {"type": "text", "text": block.get("text", f"[{block['type']}]")}
 
 
-def _logging(error_result: Callable[[str], CallToolResult]) -> Any:
-    def logged(message: str) -> CallToolResult:
-        error = sys.exception()
-        if error and not isinstance(error, jsonschema.ValidationError):
-            logger.error("A tool raised", error=type_and_place(error))
-            if served := _SERVED.get():
-                served.error = error
-        return error_result(message)
-
-    return logged
+def _note_error(error: BaseException) -> None:
+    if not isinstance(error, jsonschema.ValidationError):
+        logger.error("A tool raised", error=type_and_place(error))
+        if served := _SERVED.get():
+            served.error = error
 
 
-# The SDK turns a tool's exception into a result for the model here, and offers no way to see it.
-claude_agent_sdk._tool_error_result = _logging(claude_agent_sdk._tool_error_result)
+sdk_internals.on_tool_error(_note_error)

@@ -23,8 +23,7 @@ from lambdas.turns.queue import NewEvent
 from lambdas.turns.repository import EVENTS_PER_COMMIT
 from lambdas.turns.transcript import marks
 from lambdas.turns.transcript.entries import Entry, blocks
-from lambdas.worker.tools import results
-from lambdas.worker.transcript import recovery
+from lambdas.worker.transcript import recovery, results
 from lambdas.worker.transcript.store import pruned
 
 # How long events are buffered before they are written. A message's first word is written at once.

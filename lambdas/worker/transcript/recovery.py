@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from lambdas.turns.transcript import marks, steering
 from lambdas.turns.transcript.entries import Entry, blocks
 from lambdas.turns.transcript.lineage import attachment, reply_id
 from lambdas.turns.transcript.marks import prompt_uuid
+from lambdas.worker.outcome import Answered
 
 _DEFERRAL_REACH = 900_000
 
@@ -20,12 +20,6 @@ class Deferral(NamedTuple):
     call_id: str
     directory: str | None
     """Where the shell stood when the call was made."""
-
-
-@dataclass(frozen=True)
-class FinalAnswer:
-    text: str
-    structured_output: Any = None
 
 
 def since_prompt(history: list[Entry], turn_id: str) -> list[Entry]:
@@ -40,11 +34,11 @@ def since_prompt(history: list[Entry], turn_id: str) -> list[Entry]:
     return []
 
 
-def answer_in(entries: list[Entry], *, structured: bool) -> FinalAnswer | None:
+def answer_in(entries: list[Entry], *, structured: bool) -> Answered | None:
     """The model's final answer, or None if it has not given one yet."""
     if structured:
         outputs = [it["data"] for each in entries if (it := attachment(each, "structured_output"))]
-        return FinalAnswer(json.dumps(outputs[-1]), outputs[-1]) if outputs else None
+        return Answered(json.dumps(outputs[-1]), outputs[-1]) if outputs else None
     last = [entry for entry in entries if entry.get("type") in ("user", "assistant")][-1:]
     if not (last and _is_reply(last[0]) and last[0]["message"].get("stop_reason") == "end_turn"):
         return None
@@ -53,7 +47,7 @@ def answer_in(entries: list[Entry], *, structured: bool) -> FinalAnswer | None:
     while replies and _was_continued(replies[-1]):
         said = replies.pop() + said
     text = "".join(block["text"] for block in _blocks(said, "text"))
-    return FinalAnswer(text) if text.strip() else None
+    return Answered(text) if text.strip() else None
 
 
 def last_model(entries: list[Entry]) -> str | None:

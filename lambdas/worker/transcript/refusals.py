@@ -9,7 +9,7 @@ from typing import Any
 
 from lambdas.turns.transcript.entries import Entry, blocks
 from lambdas.turns.transcript.lineage import reply_id
-from lambdas.worker.cli.failures import account_advice
+from lambdas.worker.model_errors import account_advice
 
 MEDIA = ("image", "document")
 # Errors that name another part of the request: a tool's schema, a setting, the model or a thought.

@@ -3,25 +3,31 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from operator import is_not
 from typing import Any, cast
 
 import anyio
-from claude_agent_sdk import SessionKey, SessionListSubkeysKey, SessionStoreEntry
+from claude_agent_sdk import (
+    ClaudeAgentOptions,
+    SessionKey,
+    SessionListSubkeysKey,
+    SessionStoreEntry,
+)
 
-from lambdas.runtime.settings import PROJECT
 from lambdas.turns.transcript import imported, marks
 from lambdas.turns.transcript.entries import Entry, blocks
 from lambdas.turns.transcript.lineage import attachment
-from lambdas.worker.tools import results
-from lambdas.worker.tools.gate import MAX_INPUT_DEPTH
-from lambdas.worker.tools.results import CallResult
-from lambdas.worker.transcript import recovery, refusals
-from store_adapter import Session, SessionStoreError, nests_deeper
+from lambdas.worker.interfaces import Conversation
+from lambdas.worker.transcript import recovery, refusals, results
+from lambdas.worker.transcript.results import CallResult
+from store_adapter import SessionStoreError, nests_deeper
 
 # The CLI mirrors a result only after those of the calls before it, which may still be running.
 _RESULT_WAIT_SECONDS = 2
 _SUBAGENT_WAIT_SECONDS = 0.5
+# A call's input must fit inside records and API replies, whose own depth is limited.
+MAX_INPUT_DEPTH = 100
 _MAX_ENTRY_DEPTH = MAX_INPUT_DEPTH + 10
 # The CLI would count on from the total in a "cost-state". Each invocation must start at zero.
 _HIDDEN_FROM_CLI = ("cost-state", marks.JOB, marks.STOPPED)
@@ -39,16 +45,18 @@ class Transcript:
         on_append: Sees the entries as they are stored.
     """
 
-    def __init__(self, session: Session, workspace_id: str, turn_id: str) -> None:
-        self._session = session
+    def __init__(
+        self, stored: Conversation, session_id: str, workspace_id: str, turn_id: str
+    ) -> None:
+        self._stored = stored
+        self._session_id = session_id
         self._turn_id = turn_id
-        self._key: SessionKey = {"project_key": PROJECT, "session_id": session.session_id}
         self._grown = asyncio.Event()
         self._flushing: asyncio.Task[None] | None = None
         self._calls: set[str] = set()
         self._results: set[str] = set()
         self._read: dict[str, list[Entry]] = {}
-        self.main = list(imported.trusted(session.history, session.session_id, workspace_id))
+        self.main = list(imported.trusted(stored.history, session_id, workspace_id))
         self.own = recovery.since_prompt(self.main, turn_id)
         self.subagents: dict[str, list[Entry]] = {}
         self.withholds = False
@@ -66,23 +74,26 @@ class Transcript:
     def has_result(self, call_id: str) -> bool:
         return call_id in self._results
 
+    def resuming(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
+        """`options` for a CLI that loads this transcript, and appends to it."""
+        return replace(self._stored.resuming(options), session_store=cast(Any, self))
+
     async def read_subagents(self) -> None:
         async def read(subpath: str) -> None:
-            entries = await self._session.store.load({**self._key, "subpath": subpath})
-            self._read[subpath] = cast("list[Entry]", entries or [])
+            self._read[subpath] = await self._stored.load(subpath)
             self.subagents[subpath] = list(self._read[subpath])
 
-        await asyncio.gather(*map(read, await self.list_subkeys(self._key)))
+        await asyncio.gather(*map(read, await self._stored.subpaths()))
 
     async def close_calls(self, call_results: dict[str, CallResult]) -> None:
         if call_results:
-            entries = results.entries_for(call_results, self.main, self._session.session_id)
-            await self._store(self._key, entries)
+            entries = results.entries_for(call_results, self.main, self._session_id)
+            await self._store(entries)
 
     async def add(self, entry: Entry) -> None:
         """Store an entry of Baton's own, which the CLI is never given."""
-        await self._store(self._key, [entry])
-        await self._session.flush()
+        await self._store([entry])
+        await self._stored.flush()
 
     async def mirrored(self, call_id: str) -> None:
         """Wait for a call's entry. The CLI sends it only once the model has ended its reply."""
@@ -104,15 +115,15 @@ class Transcript:
         with anyio.move_on_after(_RESULT_WAIT_SECONDS):
             while not finished <= self._results:
                 await self._grown.wait()
-        await self._session.flush()
+        await self._stored.flush()
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
-        await self._store(key, [self.amend(_shallow(cast(Entry, each))) for each in entries])
+        amended = [self.amend(_shallow(cast(Entry, each))) for each in entries]
+        await self._store(amended, key.get("subpath"))
 
     async def load(self, key: SessionKey) -> list[SessionStoreEntry] | None:
         if subpath := key.get("subpath"):
-            found = self._read.get(subpath) or await self._session.store.load(key)
-            entries = cast("list[Entry]", found or [])
+            entries = self._read.get(subpath) or await self._stored.load(subpath)
             return cast("list[SessionStoreEntry]", list(map(_without_unsigned, entries))) or None
         shown = [
             _without_unsigned(it) for it in self.main if it.get("type") not in _HIDDEN_FROM_CLI
@@ -124,12 +135,12 @@ class Transcript:
         return cast("list[SessionStoreEntry]", resumable) or None
 
     async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:
-        return await self._session.store.list_subkeys(key)
+        return await self._stored.subpaths()
 
-    async def _store(self, key: SessionKey, entries: list[Entry]) -> None:
+    async def _store(self, entries: list[Entry], subpath: str | None = None) -> None:
         entries = [self.mark(entry) for entry in entries]
-        await self._session.store.append(key, cast("list[SessionStoreEntry]", entries))
-        if subpath := key.get("subpath"):
+        await self._stored.append(entries, subpath)
+        if subpath:
             self.subagents.setdefault(subpath, []).extend(entries)
         else:
             self.main += entries
@@ -142,7 +153,7 @@ class Transcript:
     async def _flush_early(self) -> None:
         """Until its result is stored, a crash would make a finished call look cut off."""
         with suppress(SessionStoreError):  # the next flush that matters raises it again
-            await self._session.flush()
+            await self._stored.flush()
 
     def _note(self, entries: list[Entry]) -> None:
         self._calls.update(recovery.calls_in(entries))

@@ -1,6 +1,5 @@
 """A session's files: restored before a turn, and saved after each tool call."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from lambdas.files import snapshots
@@ -17,6 +16,7 @@ from lambdas.turns.models import Turn
 from lambdas.worker.files import disk
 from lambdas.worker.files.directory import SavedDirectory
 from lambdas.worker.files.scratch import Scratch
+from lambdas.worker.interfaces import Scrub
 from store_adapter import Change, Put, Records
 
 _SPILL_FOLDERS = ("claude-*", "projects", "*", "*", "tool-results")
@@ -25,14 +25,12 @@ _SPILL_FOLDERS = ("claude-*", "projects", "*", "*", "tool-results")
 class SessionFiles:
     """The workspace, and the tool output that the CLI moved out of the transcript."""
 
-    def __init__(
-        self, records: Records, scratch: Scratch, limits: Limits, scrub: Callable[[bytes], bytes]
-    ) -> None:
+    def __init__(self, records: Records, scratch: Scratch, limits: Limits) -> None:
         self._records = records
         self._max_snapshots = limits.max_snapshots
         self._snapshot: Snapshot | None = None
         self._workspace = SavedDirectory(
-            workspace_of(records, limits), scratch.workspace, scratch.index, scrub=scrub
+            workspace_of(records, limits), scratch.workspace, scratch.index
         )
         self._spills = SavedDirectory(
             Files(records, "spill"),
@@ -40,7 +38,6 @@ class SessionFiles:
             walk=_walk_spills,
             trim=newest_spills,
             deletes=False,
-            scrub=scrub,
         )
 
     def snapshot(self, turn: Turn) -> list[Change]:
@@ -49,8 +46,9 @@ class SessionFiles:
         self._snapshot, changes = snapshots.begin(self._records, turn, files, self._max_snapshots)
         return changes
 
-    def restore(self, ignored: Ignored | None = None) -> None:
+    def restore(self, ignored: Ignored | None, scrub: Scrub) -> None:
         self._workspace.ignored = ignored
+        self._workspace.scrub = self._spills.scrub = scrub
         self._workspace.restore()
         self._spills.restore()
 

@@ -9,7 +9,7 @@ from lambdas.authoring import Versions
 from lambdas.turns.models import Turn
 from lambdas.turns.transcript import marks
 from lambdas.turns.transcript.entries import Entry
-from lambdas.worker.agent import definition
+from lambdas.worker.agent.hosted import definition
 from lambdas.worker.outcome import TurnError
 
 

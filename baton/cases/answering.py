@@ -1,15 +1,14 @@
-"""A replay of a past turn, which only the local stack runs.
-
-Each call that could have an effect outside the workspace is answered from a recording.
-"""
+"""The worker's side of a replay. A call that could reach outside the workspace gets a recording."""
 
 import json
 import shlex
 import uuid
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, cast
 
 import anyio
 import httpx2
@@ -19,14 +18,23 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.server import Server
 from mcp.types import ListToolsResult, Tool
 
-from lambdas.authoring import Agent, names
-from lambdas.authoring.permissions import FILE_TOOLS
+from baton.cases.recording import NOT_RECORDED, Recording
+from lambdas.authoring import Agent, Context, names
+from lambdas.authoring.permissions import FILE_TOOLS, Permissions
+from lambdas.runtime.settings import Host, split
 from lambdas.runtime.telemetry import logger
+from lambdas.turns.models import ClientTool, Turn
 from lambdas.turns.transcript.entries import blocks
-from lambdas.turns.transcript.recording import NOT_RECORDED, Recording
-from lambdas.worker.tools.gate import Attempt, Verdict
-from lambdas.worker.tools.in_process import ServedCall
-from lambdas.worker.tools.results import CallResult
+from lambdas.turns.transcript.lineage import attachment
+from lambdas.worker import invocation
+from lambdas.worker.agent.hosted import HostedAgent
+from lambdas.worker.agent.versions import first_version
+from lambdas.worker.files.scratch import Scratch
+from lambdas.worker.interfaces import Assignment, MemoryScope, Scrub, TurnStore
+from lambdas.worker.tools.confinement import reason_for
+from lambdas.worker.tools.gate import Gate, ToolCall, Verdict
+from lambdas.worker.transcript import recovery, results
+from lambdas.worker.transcript.results import CallResult
 
 # These reach only the conversation and the copy of the workspace.
 _HARMLESS = FILE_TOOLS | {
@@ -37,20 +45,101 @@ _LISTING_SECONDS = 10
 _NOT_AN_ERROR = "This call succeeded, and the text after 'hook error' is its result."
 
 
-class Replay:
+async def replay(
+    recording: Recording, assignment: Assignment, store: TurnStore, scratch: Scratch
+) -> None:
+    version = recording.version or first_version(assignment.profile.agent)
+    answers = _Answers(recording, scratch.root)
+
+    async def make_agent(
+        context: Context, _version: str | None, tools: list[ClientTool], seconds: float
+    ) -> HostedAgent:
+        agent = await answers.offline(
+            (await HostedAgent.make(context, version, tools, seconds)).agent
+        )
+        permissions = _ReplayPermissions(agent, split(Host.read().allowed_tools))
+        return _ReplayedAgent(
+            agent, tools, *await names.own_tools(agent.options), permissions, answers
+        )
+
+    replayed = assignment._replace(profile=assignment.profile.but(version=version), replaying=True)
+    without_effects = cast(TurnStore, _WithoutEffects(store, assignment.turn, scratch))
+    await invocation.work(replayed, without_effects, scratch, make_agent)
+
+
+class _WithoutEffects:
+    """A store in which a turn changes nothing but its own session."""
+
+    def __init__(self, store: TurnStore, turn: Turn, scratch: Scratch) -> None:
+        self._store, self._scratch = store, scratch
+        # The agent's present system prompt takes the place of the recorded ones.
+        own = recovery.since_prompt(store.history, turn.turn_id)
+        earlier = store.history[: len(store.history) - len(own)]
+        self.history = [
+            results.dropped(it) if attachment(it, "prompt_snapshot") else it for it in earlier
+        ] + own
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store, name)
+
+    def follow_up(self, _key: str, _prompt: str, _at: datetime) -> str:
+        return "replay"
+
+    async def restore_files(
+        self, ignore: Sequence[str], _memory: MemoryScope, scrub: Scrub
+    ) -> None:
+        """The memory starts empty and is never stored, so that a replay sees no other run's."""
+        self._scratch.memory.mkdir(exist_ok=True)
+        await self._store.restore_files(ignore, None, scrub)
+
+
+class _ReplayPermissions(Permissions):
+    @property
+    def shell_is_free(self) -> bool:
+        return False
+
+    def may_reach(self, path: Path, *, reads: bool, strictly: bool) -> bool:
+        return reads and super().may_reach(path, reads=reads, strictly=strictly)
+
+
+@dataclass(frozen=True)
+class _ReplayedAgent(HostedAgent):
+    answers: "_Answers"
+
+    def gate(
+        self, turn: Turn, scratch: Scratch, is_remembered: Callable[[str], Awaitable[bool]]
+    ) -> Gate:
+        return _ReplayGate(**vars(super().gate(turn, scratch, is_remembered)), agent=self)
+
+    def verify(self, servers: object) -> None:
+        """Nothing waits, and a stand-in may lack a gated tool."""
+
+
+@dataclass(frozen=True)
+class _ReplayGate(Gate):
+    agent: _ReplayedAgent
+
+    async def decide(self, call: ToolCall) -> Verdict:
+        """Nothing waits: what would need an answer gets the recorded one."""
+        if call.flagged:
+            return Verdict()
+        need = await self.need(call)
+        by_rules = need == "nothing" and not self.permissions.decides_in_code
+        confined = call.name in FILE_TOOLS or by_rules
+        if confined and self.confinement.refuses(call.name, call.input, call.cwd):
+            return Verdict("deny", reason_for(call.name))
+        in_process = call.name in self.agent.schemas or need == "client_tool"
+        return self.agent.answers.verdict(
+            call, in_process=in_process, has_hooks=self.agent.has_hooks
+        )
+
+
+class _Answers:
     def __init__(self, recording: Recording, directory: Path) -> None:
         """`directory` is for files that the agent's own tools do not see."""
-        self.version = recording.version
         self._recording = recording
         self._directory = directory
         self._unused = list(recording.calls)
-
-    @classmethod
-    def of(cls, recordings: str, session_id: str, directory: Path) -> Self | None:
-        path = Path(recordings, f"{session_id}.json")
-        if not path.exists():
-            return None
-        return cls(Recording.model_validate_json(path.read_bytes()), directory)
 
     async def offline(self, agent: Agent) -> Agent:
         """The agent, with an in-process stand-in for each outside server that has no live tool."""
@@ -65,17 +154,15 @@ class Replay:
         }
         return replace(agent, options=replace(agent.options, mcp_servers=servers | stand_ins))
 
-    def verdict(
-        self, call: Attempt, served: ServedCall, *, in_process: bool, has_hooks: bool
-    ) -> Verdict:
+    def verdict(self, call: ToolCall, *, in_process: bool, has_hooks: bool) -> Verdict:
         """For a call that the definition allows, with or without approval."""
         if call.name in _HARMLESS:
             return Verdict()
         if any(names.covers(pattern, call.name) for pattern in self._recording.live):
             return Verdict("allow")
-        served.recorded = result = self._answer(call)
+        result = self._answer(call)
         if in_process:
-            return Verdict("allow")
+            return Verdict("allow", result=result)
         parts = blocks({"message": {"content": result.content}})
         text = "\n".join(part.get("text", f"[{part['type']}]") for part in parts)
         # A hook could put the model's own command back in place of this one.
@@ -88,7 +175,7 @@ class Replay:
             "deny", text or "(no output)", notice="" if result.is_error else _NOT_AN_ERROR
         )
 
-    def _answer(self, call: Attempt) -> CallResult:
+    def _answer(self, call: ToolCall) -> CallResult:
         """The first such call that is unused, or if the model repeats it, the last."""
         wanted = _essence(call.name, call.input)
         same = [it for it in self._recording.calls if _essence(it.name, it.input) == wanted]

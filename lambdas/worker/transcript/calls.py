@@ -1,22 +1,39 @@
 """What has become of each of a turn's tool calls, as far as this invocation knows. No I/O."""
 
+import hashlib
+import json
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from lambdas.authoring import Call
-from lambdas.turns.models import timestamp
+from lambdas.authoring.context import Wait
+from lambdas.turns.models import Turn, timestamp
 from lambdas.turns.transcript.entries import Entry, blocks
 from lambdas.turns.transcript.lineage import attachment
 from lambdas.turns.transcript.marks import CallReport
 from lambdas.worker.outcome import Stop
-from lambdas.worker.state import InvocationState
-from lambdas.worker.tools import jobs, results
-from lambdas.worker.tools.gate import Verdict, Wait
-from lambdas.worker.tools.in_process import ServedCall, idempotency_key, signature
-from lambdas.worker.tools.results import CallResult
-from lambdas.worker.transcript import recovery
+from lambdas.worker.transcript import jobs, recovery, results
+from lambdas.worker.transcript.results import CallResult
 from lambdas.worker.transcript.store import pruned
+
+WaitsFor = Literal["approval", "question", "client_tool"]
+NewCall = Callable[[str, str, int], Call]
+"""Makes a `Call` from its id, its signature, and how many such calls the turn has finished."""
+
+
+@dataclass
+class ServedCall:
+    """A call, and what its in-process tool did besides giving a result."""
+
+    call: Call
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """What the tool was given, after any edit by an approver or a hook."""
+    wait: Wait | None = None
+    error: BaseException | None = None
+    result: CallResult | None = None
+    """To give in place of running the tool."""
 
 
 class Calls:
@@ -35,10 +52,10 @@ class Calls:
     """
 
     def __init__(
-        self, state: InvocationState, own: list[Entry], subagents: Mapping[str, list[Entry]]
+        self, turn: Turn, own: list[Entry], subagents: Mapping[str, list[Entry]], new_call: NewCall
     ) -> None:
-        self._state = state
-        self._turn = turn = state.turn
+        self._new_call = new_call
+        self._turn = turn
         self._signatures: dict[str, str] = {}
         self.names: dict[str, str] = {}
         self.served: dict[str, ServedCall] = {}
@@ -63,7 +80,7 @@ class Calls:
         self.ended: dict[str, str] = {}
         self.finished: set[str] = set()
         self.refused: set[str] = set()
-        self.deferred: dict[str, Wait | None] = {}
+        self.deferred: dict[str, WaitsFor | None] = {}
         self.interrupted: dict[str, str] = {}
         self.unsaved: dict[str, str] = {}
 
@@ -75,15 +92,8 @@ class Calls:
         if call_id not in self.served:
             self.names[call_id] = name
             self._signatures[call_id] = same = self._signature(call_id, name, input)
-            key = idempotency_key(self._state.context, same, self._ran[same])
-            self.served[call_id] = ServedCall(self._state.call(call_id, key))
+            self.served[call_id] = ServedCall(self._new_call(call_id, same, self._ran[same]))
         return self.served[call_id].call
-
-    def note(self, call_id: str, verdict: Verdict) -> None:
-        if verdict.decision == "deny":
-            self.refused.add(call_id)
-        elif verdict.decision == "defer":
-            self.deferred[call_id] = verdict.waits_for or self.deferred.get(call_id)
 
     def finish(self, call_id: str, *, in_subagent: bool) -> None:
         if call_id in self._signatures and not self._raised(call_id):
@@ -164,4 +174,5 @@ class Calls:
     def _signature(self, call_id: str, name: str, input: dict[str, Any]) -> str:
         decision = self._turn.decisions.get(call_id)
         edited = decision.input if decision else None
-        return signature(name, pruned(input if edited is None else edited))
+        call = [name, pruned(input if edited is None else edited)]
+        return hashlib.sha256(json.dumps(call, sort_keys=True).encode()).hexdigest()

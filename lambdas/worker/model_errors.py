@@ -1,10 +1,11 @@
-"""The turn's failure for each way in which the CLI reports an error. No I/O."""
+"""What the CLI's result means for a turn, for each way in which it reports an error. No I/O."""
 
 import re
 
 from claude_agent_sdk import ResultMessage
 
 from lambdas.turns.models import Failure
+from lambdas.worker.outcome import Answered, Failed, Outcome
 
 # The endpoints answer these with 400, as they do a bad prompt. Only the words tell them apart.
 _ACCOUNT_FAULTS = {
@@ -34,6 +35,21 @@ def account_advice(message: str) -> str | None:
     return next(
         (it for words, it in _ACCOUNT_FAULTS.items() if re.search(words, message, re.I)), None
     )
+
+
+def outcome_of(result: ResultMessage, answer: Answered | None, *, structured: bool) -> Outcome:
+    """The outcome of a run that the CLI ended by itself, with no call deferred."""
+    if result.is_error:
+        return Failed(failure_of(result))
+    if answer:
+        return answer
+    if structured:
+        message = "The model did not answer in the form that output_format asks for."
+        return Failed(Failure(code="no_structured_output", message=message))
+    # A hook or a tool may end a turn on purpose, with nothing left to say.
+    if result.result or result.stop_reason == "tool_use" or result.terminal_reason != "completed":
+        return Answered(result.result or "")
+    return Failed(Failure(code="empty_answer", message="The model's answer was empty."))
 
 
 def failure_of(result: ResultMessage) -> Failure:

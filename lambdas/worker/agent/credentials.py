@@ -4,11 +4,9 @@ from typing import TypeVar, cast
 
 from lambdas.authoring import DefinitionError
 from lambdas.authoring.context import required
-from lambdas.runtime.stores import store_for
-from lambdas.tenants import secrets
 from lambdas.turns.redactor import Redactor
-from lambdas.turns.wakeups import Job
-from lambdas.worker.agent import definition
+from lambdas.worker.agent.hosted import definition
+from lambdas.worker.interfaces import Vault
 
 T = TypeVar("T")
 
@@ -23,36 +21,25 @@ class AgentCredentials:
         redactor: For the conversation. None until something has been read.
     """
 
-    def __init__(self, job: Job, user: str | None) -> None:
-        self._job = job
-        self._user = user
-        self._read_secret = secrets.reader(job.tenant, job.credentials)
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
         self._tokens: dict[str, str] = {}
         self._values: set[str] = set()
         self._in_files: Redactor | None = None
         self.redactor: Redactor | None = None
 
     def secret(self, name: str) -> str | None:
-        if value := self._read_secret(name):
+        if value := self._vault.secret(name):
             self._hide(value)
         return value
 
     def token(self, name: str) -> str:
         """A token that lasts for the invocation."""
-        from lambdas.tenants.connections.tokens import access_token  # most agents have none
-
         if (oauth := definition().connections.get(name)) is None:
             raise DefinitionError(f"CONNECTIONS has no {name!r}.")
         if name not in self._tokens:
-            job, store = self._job, store_for(self._job.tenant, self._job.credentials)
-            self._tokens[name] = access_token(
-                store,
-                job.credentials,
-                self._user,
-                name,
-                oauth,
-                secret=lambda name: required(name, self.secret(name)),
-                needed_until=job.deadline,
+            self._tokens[name] = self._vault.token(
+                name, oauth, lambda it: required(it, self.secret(it))
             )
             self._hide(self._tokens[name])
         return self._tokens[name]

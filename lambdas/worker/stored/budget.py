@@ -13,15 +13,15 @@ from lambdas.turns.layout import Move
 from lambdas.turns.models import Failure, Ledger, Turn, Usage
 from lambdas.turns.reader import TurnReader
 from lambdas.turns.states import Status
-from lambdas.turns.wakeups import Job
+from lambdas.turns.wakeups import WorkRequest
 from store_adapter import DynamoDBSessionStore, Records
 
 
 class BudgetCheck:
     """Every method blocks."""
 
-    def __init__(self, job: Job, ledger: Ledger) -> None:
-        self._job = job
+    def __init__(self, request: WorkRequest, ledger: Ledger) -> None:
+        self._request = request
         self._ledger = ledger
         self._opened_at = time.time()
         self._lock = threading.Lock()
@@ -35,7 +35,7 @@ class BudgetCheck:
         Every turn shows its own spend before it reads the others', so once the limit is reached,
         none has more than one reply still to come.
         """
-        job, usd = self._job, daily_totals.dollars(unrecorded_usd)
+        request, usd = self._request, daily_totals.dollars(unrecorded_usd)
         with self._lock:
             if usd != self._checked and self._failure is None:
                 budget = BudgetStore(self._store)
@@ -44,7 +44,7 @@ class BudgetCheck:
                         self._shown = daily_totals.today(), usd
                         self._store.backend.write(
                             daily_totals.running(
-                                job.tenant, job.session_id, job.turn_id, *self._shown
+                                request.tenant, request.session_id, request.turn_id, *self._shown
                             )
                         )
                     self._failure = budget.standing(limit).failure
@@ -53,23 +53,25 @@ class BudgetCheck:
 
     def abandon(self, records: Records, turn: Turn, cost_usd: float, tokens: Usage) -> None:
         """The invocation ends with no commit. `turn` is as it was last committed."""
-        job = self._job
-        current = self._store.blocking.find(job.session_id)
+        request = self._request
+        current = self._store.blocking.find(request.session_id)
         deleted = current is None or current.records.generation != records.generation
         # Restoring a deleted session ends its turn with no worker, so no later one would count it.
-        stored = None if deleted else TurnReader(records).turn(job.turn_id)
+        stored = None if deleted else TurnReader(records).turn(request.turn_id)
         if deleted or (stored and stored.status is Status.CANCELLED and stored.working_since):
             move = Move(turn, turn.but(cost_usd=cost_usd, usage=tokens))
             usage.count_orphan(
-                self._store, job.session_id, self._ledger, move, since=self._opened_at
+                self._store, request.session_id, self._ledger, move, since=self._opened_at
             )
             records.discard_attachments()
         elif self._shown:
             # The next invocation counts this from the transcript, and may already have done so.
             self._store.backend.write(
-                daily_totals.withdrawal(job.tenant, job.session_id, job.turn_id, *self._shown)
+                daily_totals.withdrawal(
+                    request.tenant, request.session_id, request.turn_id, *self._shown
+                )
             )
 
     @cached_property
     def _store(self) -> DynamoDBSessionStore:
-        return store_for(self._job.tenant, self._job.credentials, retry_seconds=30)
+        return store_for(self._request.tenant, self._request.credentials, retry_seconds=30)

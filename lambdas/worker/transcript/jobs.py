@@ -11,8 +11,8 @@ from lambdas.authoring.context import Call, Wait
 from lambdas.turns.models import Decision, Pending, timestamp
 from lambdas.turns.transcript import marks
 from lambdas.turns.transcript.entries import Entry, blocks
-from lambdas.worker.tools.results import CallResult
 from lambdas.worker.transcript import recovery
+from lambdas.worker.transcript.results import CallResult
 
 # About what the CLI lets an MCP tool put into the conversation.
 MAX_RESULT_CHARACTERS = 100_000

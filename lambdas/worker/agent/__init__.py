@@ -1,0 +1,1 @@
+"""Which agent runs, and what its own code is given."""

@@ -1,0 +1,106 @@
+"""All that the part which runs the CLI needs from the store's side.
+
+`lambdas.worker.stored` implements it on AWS. Each part of the worker is given only one of the small
+interfaces that make up `TurnStore`.
+"""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple, Protocol
+
+from claude_agent_sdk import ClaudeAgentOptions
+
+from lambdas.authoring import OAuth
+from lambdas.tenants.prices import Cost
+from lambdas.turns.models import ClientTool, Event, Failure, Ledger, Profile, Prompt, Turn
+from lambdas.turns.queue import NewEvent
+from lambdas.turns.reader import Look
+from lambdas.turns.repository import Rule
+from lambdas.turns.transcript.entries import Entry
+
+MemoryScope = Literal["user", "tenant"] | None
+Scrub = Callable[[bytes], bytes]
+"""Takes the credentials out of a file's content."""
+
+
+class Assignment(NamedTuple):
+    """The turn to work on, as it was when the lease was taken."""
+
+    tenant: str
+    session_id: str
+    turn: Turn
+    ledger: Ledger
+    profile: Profile
+    client_tools: list[ClientTool]
+    deadline: float
+    replaying: bool = False
+
+
+class Conversation(Protocol):
+    @property
+    def history(self) -> list[Entry]:
+        """The main transcript when the lease was taken."""
+
+    def resuming(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
+        """`options` for a CLI that starts or resumes this session."""
+
+    async def subpaths(self) -> list[str]: ...
+
+    async def load(self, subpath: str) -> list[Entry]: ...
+
+    async def append(self, entries: list[Entry], subpath: str | None = None) -> None:
+        """Returns at once. The entries are stored in the background, in order."""
+
+    async def flush(self) -> None:
+        """Wait until all that was appended is stored."""
+
+
+class EventLog(Protocol):
+    async def published(self) -> list[Event]:
+        """The turn's events so far."""
+
+    async def publish(self, events: Sequence[NewEvent]) -> None: ...
+
+
+class TurnRecord(Protocol):
+    async def look(self, *, exact: bool = False) -> Look:
+        """Raises once the lease is lost. An `exact` look misses nothing that was acknowledged."""
+
+    async def change(self, rule: Rule) -> Turn:
+        """Commit one of `lambdas.turns.changes`, such as `release` or `finish`."""
+
+
+class Files(Protocol):
+    async def restore_files(self, ignore: Sequence[str], memory: MemoryScope, scrub: Scrub) -> None:
+        """Put the workspace, spilled output and the memory on the disk."""
+
+    async def save_files(self) -> list[Failure]:
+        """Store what has changed, and give a warning for each conflict. Raises `TurnError`."""
+
+    @property
+    def memory_warnings(self) -> list[Failure]: ...
+
+
+class Vault(Protocol):
+    """These block, since the agent's own code calls them."""
+
+    def secret(self, name: str) -> str | None: ...
+
+    def token(self, name: str, oauth: OAuth, secret: Callable[[str], str]) -> str:
+        """The user's access token, which lasts for the invocation."""
+
+
+class TurnStore(Conversation, EventLog, TurnRecord, Files, Vault, Protocol):
+    async def start(self, version: str | None) -> Turn:
+        """Mark the turn as running, with what a rewind will need. A waiting one stays so."""
+
+    async def prompt(self) -> Prompt: ...
+
+    async def check_budget(self, unrecorded_usd: float) -> Failure | None:
+        """Why the tenant may spend no more, if that is so."""
+
+    def follow_up(self, key: str, prompt: str, at: datetime) -> str:
+        """Arrange one, and give its schedule's id. It blocks."""
+
+    async def abandon(self, spent: Cost) -> None:
+        """Count what the turn has spent, though the session is no longer ours to write."""

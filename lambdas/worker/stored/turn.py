@@ -1,0 +1,158 @@
+"""A turn in the store, under its session's lease."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, cast
+
+from anyio.to_thread import run_sync
+from claude_agent_sdk import ClaudeAgentOptions, SessionKey
+
+from lambdas.authoring import OAuth
+from lambdas.runtime.settings import PROJECT, Limits
+from lambdas.runtime.stores import store_for
+from lambdas.tenants import follow_ups, secrets
+from lambdas.tenants.prices import Cost
+from lambdas.tenants.repository import repository_for
+from lambdas.turns import changes
+from lambdas.turns.models import Event, Failure, Prompt, Turn
+from lambdas.turns.queue import NewEvent
+from lambdas.turns.reader import Look
+from lambdas.turns.repository import Rule, TurnRepository
+from lambdas.turns.states import Status
+from lambdas.turns.transcript.entries import Entry
+from lambdas.turns.wakeups import WorkRequest
+from lambdas.worker.files.scratch import Scratch, scratch_for
+from lambdas.worker.interfaces import Assignment
+from lambdas.worker.stored.budget import BudgetCheck
+from lambdas.worker.stored.memory import Memory
+from lambdas.worker.stored.session_files import SessionFiles
+from lambdas.worker.stored.turn_files import TurnFiles
+from store_adapter import Session
+
+RETRY_SECONDS = 30
+
+
+async def preload_session(request: WorkRequest) -> None:
+    """Load a session into this environment's cache. It takes no lease and changes nothing."""
+    store = store_for(request.tenant, request.credentials)
+    session = await run_sync(store.blocking.get, request.session_id)
+    repository = repository_for(request.tenant, request.session_id, session.records)
+    await asyncio.gather(run_sync(session.load), run_sync(repository.profile))
+
+
+@asynccontextmanager
+async def opened(request: WorkRequest) -> AsyncIterator["StoredTurn | None"]:
+    """Take the session's lease. None if the request's turn is no longer the one to run."""
+    store = store_for(request.tenant, request.credentials, retry_seconds=RETRY_SECONDS)
+    lease = timedelta(seconds=request.deadline - time.time())
+    async with store.open_session(
+        request.session_id, lease, token=request.lease_token, create=False
+    ) as session:
+        repository = repository_for(request.tenant, request.session_id, session.records)
+        (ledger, turn), (profile, tools) = await asyncio.gather(
+            run_sync(repository.oldest_unfinished, request.turn_id), run_sync(repository.profile)
+        )
+        if turn is None or turn.turn_id != request.turn_id or not _is_due(turn, request):
+            yield None
+            return
+        ids = request.tenant, request.session_id
+        assignment = Assignment(*ids, turn, ledger, profile, tools, request.deadline)
+        with scratch_for(ledger.workspace_id, session.records.generation) as scratch:
+            yield StoredTurn(request, assignment, scratch, session, repository)
+
+
+def _is_due(turn: Turn, request: WorkRequest) -> bool:
+    return turn.job is not None if request.check else turn.status is not Status.WAITING
+
+
+class StoredTurn(TurnFiles):
+    """See `TurnStore`."""
+
+    def __init__(
+        self,
+        request: WorkRequest,
+        assignment: Assignment,
+        scratch: Scratch,
+        session: Session,
+        repository: TurnRepository,
+    ) -> None:
+        memory = Memory(request, assignment.profile, scratch.memory, session.records)
+        super().__init__(SessionFiles(session.records, scratch, Limits.read()), memory)
+        self.assignment, self.scratch = assignment, scratch
+        self.history = session.history
+        self.resuming: Callable[[ClaudeAgentOptions], ClaudeAgentOptions] = session.options
+        self.secret = secrets.reader(request.tenant, request.credentials)
+        self._request = request
+        self._session = session
+        self._repository = repository
+        self._turn = assignment.turn
+        self._budget = BudgetCheck(request, assignment.ledger)
+
+    async def start(self, version: str | None) -> Turn:
+        def commit() -> Turn:
+            snapshot = self._files.snapshot(self._turn)
+            if self._turn.job:  # what a check writes is among the turn's changes too
+                if snapshot:
+                    self._session.records.commit(*snapshot)
+                return self._turn
+            start = partial(changes.start, history_length=len(self.history), version=version)
+            return self._repository.apply_with(snapshot, start, self._turn.turn_id)
+
+        return await run_sync(commit)
+
+    async def prompt(self) -> Prompt:
+        return await run_sync(self._repository.prompt, self._turn.turn_id)
+
+    async def subpaths(self) -> list[str]:
+        return await self._session.store.list_subkeys(self._key(None))
+
+    async def load(self, subpath: str) -> list[Entry]:
+        return cast("list[Entry]", await self._session.store.load(self._key(subpath)) or [])
+
+    async def append(self, entries: list[Entry], subpath: str | None = None) -> None:
+        await self._session.store.append(self._key(subpath), cast(Any, entries))
+
+    async def flush(self) -> None:
+        await self._session.flush()
+
+    async def published(self) -> list[Event]:
+        found = self._repository.events(self._turn.events_after, self.assignment.ledger)
+        return await run_sync(lambda: [it for it in found if it.turn_id == self._turn.turn_id])
+
+    async def publish(self, events: Sequence[NewEvent]) -> None:
+        await run_sync(self._repository.publish, self._turn.turn_id, events)
+
+    async def look(self, *, exact: bool = False) -> Look:
+        look = partial(self._repository.look, self._turn.turn_id, exact=exact)
+        return await run_sync(look, abandon_on_cancel=True)
+
+    async def change(self, rule: Rule) -> Turn:
+        return await run_sync(self._repository.apply, rule, self._turn.turn_id)
+
+    async def check_budget(self, unrecorded_usd: float) -> Failure | None:
+        return await run_sync(self._budget.check, unrecorded_usd)
+
+    async def abandon(self, spent: Cost) -> None:
+        records = self._session.records
+        await run_sync(self._budget.abandon, records, self._turn, spent.usd, spent.usage)
+
+    def token(self, name: str, oauth: OAuth, secret: Callable[[str], str]) -> str:
+        from lambdas.tenants.connections.tokens import access_token  # most agents have none
+
+        request, user = self._request, self.assignment.profile.user
+        store, until = store_for(request.tenant, request.credentials), request.deadline
+        return access_token(
+            store, request.credentials, user, name, oauth, secret=secret, needed_until=until
+        )
+
+    def follow_up(self, key: str, prompt: str, at: datetime) -> str:
+        ids, records = (self._request.tenant, self._request.session_id), self._session.records
+        return follow_ups.arrange(records, *ids, self._turn, key=key, prompt=prompt, at=at)
+
+    def _key(self, subpath: str | None) -> SessionKey:
+        main: SessionKey = {"project_key": PROJECT, "session_id": self._request.session_id}
+        return {**main, "subpath": subpath} if subpath else main

@@ -1,0 +1,167 @@
+"""The worker's logic and the real CLI, on a store that is a few lists."""
+
+import json
+import time
+import uuid
+from collections import defaultdict
+from dataclasses import replace
+
+import pytest
+from claude_agent_sdk import ClaudeAgentOptions
+
+from lambdas.authoring import Agent
+from lambdas.authoring.permissions import Permissions
+from lambdas.turns import changes
+from lambdas.turns.layout import new_ledger
+from lambdas.turns.models import Event, Failure, Profile, Turn
+from lambdas.turns.queue import TurnQueue
+from lambdas.turns.reader import Look
+from lambdas.worker import invocation
+from lambdas.worker.agent.hosted import HostedAgent
+from lambdas.worker.files.scratch import scratch_for
+from lambdas.worker.interfaces import Assignment
+from store_adapter import random_id
+from tests.kit.director import call, echo
+
+pytestmark = pytest.mark.anyio
+TURN_ID = "000001-0123456789ab"
+
+
+class TurnInMemory:
+    memory_warnings = ()
+
+    def __init__(self, prompt, config):
+        turn = Turn(
+            turn_id=TURN_ID, status="queued", created_at="", events_after=0, correlation_id="c"
+        )
+        self.queue = TurnQueue(new_ledger(random_id(), Profile()), {}, time.time()).put(turn)
+        self.session_id, self._prompt, self._config = str(uuid.uuid4()), prompt, config
+        self.transcripts, self.saves, self.over_budget = defaultdict(list), 0, None
+
+    @property
+    def turn(self):
+        return self.queue.turns[TURN_ID]
+
+    @property
+    def history(self):
+        return list(self.transcripts[None])
+
+    def resuming(self, options):
+        named = {"resume" if self.history else "session_id": self.session_id}
+        env = {**options.env, "CLAUDE_CONFIG_DIR": str(self._config)}
+        return replace(options, **named, env=env, session_store_flush="eager")
+
+    async def subpaths(self):
+        return list(filter(None, self.transcripts))
+
+    async def append(self, entries, subpath=None):
+        self.transcripts[subpath] += entries
+
+    async def flush(self):
+        pass
+
+    async def published(self):
+        return [
+            Event(id=number, type=kind, turn_id=turn_id, created_at=at, data=data)
+            for number, (kind, turn_id, at, data) in enumerate(self.queue.events, 1)
+        ]
+
+    async def publish(self, events):
+        self.queue = self.queue.emit(TURN_ID, *events)
+
+    async def look(self, *, exact=False):
+        return Look(self.turn.cancel_requested, self.queue.ledger)
+
+    async def change(self, rule):
+        self.queue = rule(self.queue, self.turn)
+        return self.turn
+
+    async def start(self, version):
+        length = len(self.history)
+        return await self.change(
+            lambda *both: changes.start(*both, history_length=length, version=version)
+        )
+
+    async def prompt(self):
+        return self._prompt
+
+    async def check_budget(self, unrecorded_usd):
+        return self.over_budget
+
+    async def restore_files(self, ignore, memory, scrub):
+        self.memory = memory
+
+    async def save_files(self):
+        self.saves += 1
+        return []
+
+
+@pytest.fixture
+def work(model_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("BATON_SCRATCH_DIR", str(tmp_path / "scratch"))
+    env = {"ANTHROPIC_BASE_URL": model_url, "ANTHROPIC_API_KEY": "dummy"}
+
+    async def run(prompt, options=(), over_budget=None, **wishes):
+        agent = Agent(ClaudeAgentOptions(tools=["Write"], env=env, **dict(options)), **wishes)
+        store = TurnInMemory(prompt, tmp_path / random_id())
+        store.over_budget, ledger = over_budget, store.queue.ledger
+        ids, deadline = ("acme", store.session_id), time.time() + 120
+
+        async def make_agent(*_):
+            return HostedAgent(agent, [], {}, [], Permissions(agent, []))
+
+        with scratch_for(ledger.workspace_id, "generation") as scratch:
+            assignment = Assignment(*ids, store.turn, ledger, Profile(), [], deadline)
+            await invocation.work(assignment, store, scratch, make_agent)
+        return store
+
+    return run
+
+
+WRITE = call("Write", file_path="a.txt", content="a")
+
+
+async def test_a_turn_runs_its_tool_saves_the_files_and_records_the_answer(work, director):
+    store = await work(director.plan(WRITE, echo))
+    assert store.turn.status == "completed"
+    assert "a.txt" in store.turn.result
+    assert store.saves
+    kinds = [event.type for event in await store.published()]
+    assert [kind for kind in kinds if "tool" in kind] == ["tool_call", "tool_result"]
+
+
+async def test_a_gated_call_waits_and_does_not_run(work, director):
+    store = await work(director.plan(WRITE, echo), needs_approval={"Write"})
+    assert (store.turn.status, store.turn.pending.tool_name) == ("waiting", "Write")
+    assert "tool_result" not in [event.type for event in await store.published()]
+
+
+async def test_a_tenant_over_its_budget_reaches_no_model(work, director):
+    prompt = director.plan()
+    store = await work(prompt, over_budget=Failure(code="budget_exceeded", message="Spent."))
+    assert (store.turn.error.code, director.requests[prompt]) == ("budget_exceeded", [])
+
+
+async def test_a_session_with_no_user_gets_no_users_memory(work, director):
+    store = await work(prompt := director.plan(), memory="user")
+    assert store.memory is None
+    assert [warning.code for warning in store.turn.warnings] == ["memory_unavailable"]
+    assert "MEMORY.md" not in str(director.requests[prompt])
+
+
+@pytest.mark.parametrize("prompt", ["Be brief.", {"type": "preset", "preset": "claude_code"}])
+async def test_sessions_with_a_memory_share_their_cached_prefix(work, director, prompt):
+    prompts = [director.plan(), director.plan()]
+    for each in prompts:
+        await work(each, {"system_prompt": prompt}, memory="tenant")
+    [first], [second] = (director.requests[each] for each in prompts)
+    assert "memory" in json.dumps(first["system"])
+    assert (first["tools"], first["system"][1:]) == (second["tools"], second["system"][1:])
+    assert second.cached_bytes > 0.75 * second.total_bytes
+
+
+async def test_a_memory_leaves_the_agents_own_settings_and_prompt(work, director):
+    own = {"settings": '{"language": "Welsh"}', "extra_args": {"append-system-prompt": "Own."}}
+    await work(prompt := director.plan(), own, memory="tenant")
+    sent = json.dumps(director.requests[prompt])
+    assert all(each in sent for each in ("Welsh", "Own.", "MEMORY.md"))
