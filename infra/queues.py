@@ -34,10 +34,6 @@ class WakeUpQueues(Construct):
         )
         self.timers = sqs.Queue(self, "Timers", **common)
         acknowledge(self.timers, "SQS3", "A timer is only passed on, so it is retried until it is.")
-
-    @property
-    def environment(self) -> dict[str, str]:
-        urls = settings.Queues(
+        self.settings = settings.Queues(
             queue_url=self.turns.queue_url, timer_queue_url=self.timers.queue_url
         )
-        return urls.environment()

@@ -1,8 +1,10 @@
 """Everything that can be destroyed and deployed again without losing a conversation."""
 
 import json
+from typing import cast
 
 from aws_cdk import CfnOutput, Environment, Stack
+from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from infra import tenant_grants
@@ -25,7 +27,9 @@ from lambdas.runtime.definition import DefinitionReport
 from lambdas.runtime.settings import (
     PROJECT,
     ConnectionSettings,
+    FromEnvironment,
     stack_name,
+    variables_for,
 )
 from lambdas.runtime.streams import removed_heads
 from lambdas.tenants import erasure, memories
@@ -48,7 +52,7 @@ class ServiceStack(Stack):
             self, "Queues", consumer_timeout=settings.limits.dispatcher_timeout_seconds
         )
         self.api = api = Api(self, "Api", settings=settings, storage=storage, queues=queues)
-        worker = Worker(self, "Worker", settings=settings, storage=storage)
+        worker = Worker(self, "Worker", settings=settings)
         self.worker = worker.function
         dispatcher = DispatcherFunction(
             self,
@@ -63,19 +67,16 @@ class ServiceStack(Stack):
             janitor_scope,
             "janitor",
             settings,
-            environment=storage.environment,
             memory_size=JANITOR_MIB,
             timeout=JANITOR_TIMEOUT,
         )
         heads = removed_heads(PROJECT, memories.PROJECT)
         add_janitor_triggers(janitor_scope, janitor, storage, heads, erasure.STREAM_FILTER)
-        tenant_grants.grant_erasure(janitor, data)
-        tenant_grants.grant_secrets(api.function, data)
-        tenant_grants.grant_tagged_tenant(dispatcher.tenant_role, data)
+        storage.grant_items(janitor, "BatchGetItem", "*")  # an erasure reads sessions' records
+        data.scheduling.grant_remove(janitor)
         notifier = Notifier(self, "Notifier", settings=settings, storage=storage)
         scheduler = scheduler_function(Construct(self, "Scheduler"), settings, data, queues)
-        data.scheduling.grant_manage(api.function)
-        data.scheduling.grant_request(notifier.function)
+        data.scheduling.slots.grant(notifier.function, "sqs:SendMessage")  # follow-ups
         storage.grant_scan(api.function)
         readers = {"janitor": janitor, "notifier": notifier.function}
         dead_letters = {"Slots": data.scheduling.dead_letters}
@@ -84,36 +85,45 @@ class ServiceStack(Stack):
         if settings.traces.otlp_endpoint:
             tracer = Tracer(self, "Tracer", settings=settings, storage=storage)
             readers["tracer"], dead_letters["Traces"] = tracer.function, tracer.dead_letters
-        starters = [*api.functions.values(), scheduler]
+        starters = {**api.functions, "scheduler": scheduler}
+        functions = {
+            **starters,
+            "dispatcher": dispatcher.function,
+            "worker": self.worker,
+            **readers,
+        }
+        for function in starters.values():
+            data.scheduling.grant_manage(function)
+        roles = {name: cast(iam.Role, it.role) for name, it in functions.items()}
+        tenant_grants.grant_declared({**roles, "tenant": dispatcher.tenant_role}, data)
+
+        def give(*available: FromEnvironment) -> None:
+            for name, function in functions.items():
+                add_variables(function, variables_for(name, *available))
+
+        give(*settings.for_functions, storage.settings, queues.settings, *data.scheduling.settings)
+        give(dispatcher.settings, notifier.settings)
+        add_variables(self.worker, settings.worker_environment)
 
         def apply(definition: DefinitionReport) -> None:
-            for function in (*starters, notifier.function, dispatcher.function):
-                add_variables(function, definition.environment())
+            give(definition.settings)
             if definition.connections:
                 key = ConnectionsKey(data, "Connections", stage=settings.stage)
                 key.grant_store(api.function.role)
                 key.grant_tagged_tenant(dispatcher.tenant_role)
                 names = ",".join(definition.connections)
-                connections = ConnectionSettings(connections=names, connections_key=key.alias)
-                for function in (api.function, self.worker):
-                    add_variables(function, connections.environment())
+                give(ConnectionSettings(connections=names, connections_key=key.alias))
 
         with_definition(self.worker, settings, apply)
         # Readers first: what new code writes must never meet a function too old to read it.
-        update_in_order([*readers.values()], [self.worker], [dispatcher.function], starters)
+        update_in_order(readers.values(), [self.worker], [dispatcher.function], starters.values())
         monitoring = Monitoring(
             self,
             "Monitoring",
             settings=settings,
             rest_api=api.rest_api,
             queues=queues,
-            functions={
-                **api.functions,
-                "dispatcher": dispatcher.function,
-                "worker": self.worker,
-                **readers,
-                "scheduler": scheduler,
-            },
+            functions=functions,
             undelivered=dead_letters,
         )
         CfnOutput(self, "ApiUrl", value=api.rest_api.url)

@@ -9,7 +9,18 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError, model_validator
 
 from infra.sizes import MAX_DISK_MIB, WORKER_MIB
-from lambdas.runtime.settings import Access, Limits, Models, Traces, describe
+from lambdas.runtime.settings import (
+    Access,
+    Bus,
+    Encryption,
+    FromEnvironment,
+    Host,
+    Limits,
+    ModelProvider,
+    Models,
+    Traces,
+    describe,
+)
 
 Architecture = Literal["arm64", "x86_64"]
 
@@ -90,6 +101,18 @@ class Settings(BaseModel):
                 f" {self.lambda_max_timeout_seconds} seconds (lambda_max_timeout_seconds)"
             )
         return self
+
+    @property
+    def for_functions(self) -> list[FromEnvironment]:
+        return [
+            self.limits,
+            self.access,
+            self.traces,
+            Bus(stage=self.stage),
+            Encryption(kms_key_arn=self.kms_key_arn),
+            Host(anthropic_secret=self.anthropic_secret),
+            ModelProvider(model_provider=self.model_provider),
+        ]
 
     @classmethod
     def keys(cls) -> list[str]:

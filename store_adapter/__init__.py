@@ -1,6 +1,6 @@
 """A Claude Agent SDK `SessionStore` on DynamoDB and S3. See README.md in this folder."""
 
-from ._aws.backend import CLIENT_CONFIG, attempts, explained, retried, settled
+from ._aws.backend import CLIENT_CONFIG, Backend, attempts, explained, retried, settled
 from ._aws.envelope import MAX_BYTES, nests_deeper
 from ._sessions.listing import SessionInfo, SessionPage
 from ._sessions.sweep import SweepReport
@@ -30,6 +30,7 @@ from .store import DynamoDBSessionStore
 __all__ = [
     "CLIENT_CONFIG",
     "MAX_BYTES",
+    "Backend",
     "BlockingStore",
     "Cache",
     "Change",

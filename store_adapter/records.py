@@ -73,7 +73,7 @@ class Put:
     expect: str | None = ANY
     attachment: str | None = None
     attachments: Sequence[str] = ()
-    format: int = items.FIRST_FORMAT
+    format: int = items.NEWEST_FORMAT
 
 
 @dataclass(frozen=True)
@@ -263,8 +263,7 @@ class Records:
             "value": seal(self.backend, self._generation, to_json(put.value), INLINE_LIMIT),
             "attachment": put.attachment,
             "attachments": " ".join(put.attachments) or None,
-            # Format 1's sweep would take such attachments for strays.
-            "v": max(put.format, 2 if put.attachments else 1),
+            "v": put.format,
         }
 
     def _key(self, name: str) -> Key:

@@ -8,6 +8,7 @@ from tests.kit.rig import rigged
 from tests.kit.world import World
 
 isolate()
+pytest_plugins = ["tests.infra.every_call"]
 
 
 # The longest go first and the store's short files last, so every process is busy to the end.

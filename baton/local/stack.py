@@ -30,12 +30,15 @@ from baton.local.triggers import STREAM_PAUSE_SECONDS, QueueTrigger, StreamTrigg
 from lambdas.runtime.settings import (
     MAX_DELIVERIES,
     PROJECT,
+    Bus,
     ConnectionSettings,
     Dispatch,
+    FromEnvironment,
     Host,
     Queues,
     SlotQueue,
     Storage,
+    variables_for,
 )
 from lambdas.runtime.streams import Filter, removed_heads
 from lambdas.service.schemas import MAX_BODY_BYTES
@@ -103,13 +106,8 @@ class _Assembly:
         self._emulator = exits.enter_context(ministack(self._directory, persist=persist))
         self._clock = Clock(self._emulator)
         self._dynamodb, self._sqs = map(self._emulator.client, ("dynamodb", "sqs"))
-        self._shared = {
-            **self._emulator.environment,
-            **STORAGE.environment(),
-            **options.limits.environment(),
-            "PWD": str(Path.cwd()),
-            "POWERTOOLS_SERVICE_NAME": "baton-local",
-        }
+        self._settings: list[FromEnvironment] = [STORAGE, options.limits, options.access]
+        """Of the whole stack so far. A function gets those that it would get in the template."""
 
     def build(self) -> Stack:
         options, s3 = self._options, self._emulator.client("s3")
@@ -117,25 +115,23 @@ class _Assembly:
         arns = _create_queues(self._sqs, options.limits.dispatcher_timeout_seconds)
         turns, timers, dead_letters = arns
         queues = Queues(queue_url=turns, timer_queue_url=timers)
-        self._shared |= queues.environment()
+        self._settings += [queues, Bus(stage="local")]
 
         scratch = self._scratch()
         host = self._host(scratch)
         variables = self._variables("worker", host)
         definition = definitions.checked(options.agent_module, self._server, variables)
         agents, warnings = definition.agents, list(definition.all_warnings(options.access))
-        self._shared |= definition.environment()
+        self._settings.append(definition.settings)
         if definition.connections:
-            self._shared |= connection_settings(
-                self._emulator, definition.connections
-            ).environment()
+            self._settings.append(connection_settings(self._emulator, definition.connections))
 
         self._scheduler()
         self._janitor()
         self._notifier()
         if options.traces.otlp_endpoint:
             self._tracer()
-        worker = self._function("worker", host, options.limits.worker_timeout_seconds)
+        worker = self._function("worker", options.limits.worker_timeout_seconds, own=host)
         self._trigger(self._dispatcher(worker, arns[dead_letters]), arns)
         # Workers stop first, so that dispatchers can hand their turns to the next start.
         self._exits.callback(worker.close)
@@ -168,9 +164,9 @@ class _Assembly:
             allowed_tools=",".join(options.allowed_tools),
             scratch_dir=str(scratch),
         )
+        self._settings.append(host)
         model_url = options.model_url or self._exits.enter_context(scripted_model(stand_in))
         return {
-            **host.environment(),
             **options.models.for_cli("anthropic"),
             "BATON_RECORDINGS": str(self._recordings),
             "ANTHROPIC_BASE_URL": model_url,
@@ -185,12 +181,12 @@ class _Assembly:
             dead_letter_queue_arn=dead_letters,
         )
         invoke = self._exits.enter_context(serving(gateway.lambda_invoke(worker)))
-        variables = dispatch.environment() | {"AWS_ENDPOINT_URL_LAMBDA": invoke}
+        self._settings.append(dispatch)
         timeout = self._options.limits.dispatcher_timeout_seconds
-        return self._function("dispatcher", variables, timeout)
+        return self._function("dispatcher", timeout, own={"AWS_ENDPOINT_URL_LAMBDA": invoke})
 
     def _janitor(self) -> None:
-        janitor = self._function("janitor", {}, timeout=900, size=1)
+        janitor = self._function("janitor", timeout=900, size=1)
         if self._options.data_dir:
             janitor.invoke({})  # the scheduled sweep
         self._on_stream(janitor, removed_heads(PROJECT, memories.PROJECT), erasure.STREAM_FILTER)
@@ -200,21 +196,22 @@ class _Assembly:
         webhook, arns = notifications.webhook(
             self._emulator, options.webhook_url, options.webhook_key
         )
-        notifier = self._function("notifier", webhook.environment(), notifications.TIMEOUT_SECONDS)
+        self._settings.append(webhook)
+        notifier = self._function("notifier", notifications.TIMEOUT_SECONDS)
         self._on_stream(notifier, outbox.STREAM_FILTER)
         self._trigger(notifier, arns, notifications.CONCURRENT_POSTS)
 
     def _tracer(self) -> None:
         options = self._options
         settings, arns = traces.tracer(self._emulator, options.traces, options.otlp_headers)
-        tracer = self._function("tracer", settings.environment(), traces.TIMEOUT_SECONDS)
+        self._settings.append(settings)
+        tracer = self._function("tracer", traces.TIMEOUT_SECONDS)
         self._trigger(tracer, arns)
 
     def _scheduler(self) -> None:
         scheduler = schedules.LocalScheduler(self._emulator, self._clock)
-        self._shared |= scheduler.target.environment()
-        self._shared |= SlotQueue(slot_queue_url=next(iter(scheduler.queues))).environment()
-        self._trigger(self._function("scheduler", {}, schedules.TIMEOUT_SECONDS), scheduler.queues)
+        self._settings += [scheduler.target, SlotQueue(slot_queue_url=next(iter(scheduler.queues)))]
+        self._trigger(self._function("scheduler", schedules.TIMEOUT_SECONDS), scheduler.queues)
         self._clock.triggers.append(scheduler)
         written = self._emulator.subscribe("scheduler")
         self._exits.enter_context(polling(scheduler.poll, written, schedules.PAUSE_SECONDS))
@@ -229,10 +226,9 @@ class _Assembly:
 
     def _gateway(self) -> str:
         options, size = self._options, CONCURRENT_REQUESTS
-        access = options.access.environment()
         front = gateway.Gateway(
-            api=self._function("api", access, 29, size),
-            stream=self._function("stream", access, 900, size) if options.streaming else None,
+            api=self._function("api", 29, size),
+            stream=self._function("stream", 900, size) if options.streaming else None,
             console=local_console(),
             origins=options.access.origins,
             max_body_bytes=MAX_BODY_BYTES,
@@ -243,10 +239,14 @@ class _Assembly:
             raise BatonError(f"Cannot listen on port {options.port}: {error.strerror}.") from None
 
     def _function(
-        self, name: str, own: dict[str, str], timeout: float, size: int = CONCURRENT_TURNS
+        self,
+        name: str,
+        timeout: float,
+        size: int = CONCURRENT_TURNS,
+        own: dict[str, str] | None = None,
     ) -> Function:
         target = _TARGETS.get(name, f"lambdas.{name}.handler")
-        variables = self._variables(name, own)
+        variables = self._variables(name, own or {})
         launch = partial(Environment, self._server, target, variables, log=self._log)
         function = Function(name, launch, timeout=timeout, size=size, adjust=self._options.adjust)
         self._exits.callback(function.close)
@@ -258,7 +258,9 @@ class _Assembly:
         path = [given.get("PYTHONPATH"), own.get("PYTHONPATH"), _code_root()]
         path += [Path.cwd()] if name == "worker" else []
         joined = os.pathsep.join(dict.fromkeys(str(each) for each in path if each))
-        return self._shared | own | given | {"PYTHONPATH": joined}
+        local = {"PWD": str(Path.cwd()), "POWERTOOLS_SERVICE_NAME": "baton-local"}
+        declared = self._emulator.environment | local | variables_for(name, *self._settings)
+        return declared | own | given | {"PYTHONPATH": joined}
 
     def _trigger(
         self, function: Function, arns: dict[str, str], concurrency: int = CONCURRENT_TURNS

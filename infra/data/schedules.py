@@ -7,7 +7,6 @@ from aws_cdk import aws_scheduler as scheduler
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from infra.functions.base import add_variables
 from infra.queues import PRIVATE
 from infra.review import acknowledge_wildcard
 from lambdas.runtime import settings as runtime
@@ -43,13 +42,15 @@ class Scheduling(Construct):
         self._role = iam.Role(self, "Role", assumed_by=sender)
         for queue in (self.slots, self.dead_letters):
             queue.grant(self._role, "sqs:SendMessage")
-
-    def grant_request(self, function: lambda_.Function) -> None:
-        """Let it ask the scheduler function to make a follow-up's schedule."""
-        add_variables(
-            function, runtime.SlotQueue(slot_queue_url=self.slots.queue_url).environment()
+        self.settings = (
+            runtime.SlotQueue(slot_queue_url=self.slots.queue_url),
+            runtime.SchedulerTarget(
+                schedule_group=self._group,
+                schedule_role_arn=self._role.role_arn,
+                slot_queue_arn=self.slots.queue_arn,
+                slot_dead_letters_arn=self.dead_letters.queue_arn,
+            ),
         )
-        self.slots.grant(function, "sqs:SendMessage")
 
     def grant_manage(self, function: lambda_.Function) -> None:
         self.grant_remove(function)
@@ -63,13 +64,6 @@ class Scheduling(Construct):
         )
 
     def grant_remove(self, function: lambda_.Function) -> None:
-        target = runtime.SchedulerTarget(
-            schedule_group=self._group,
-            schedule_role_arn=self._role.role_arn,
-            slot_queue_arn=self.slots.queue_arn,
-            slot_dead_letters_arn=self.dead_letters.queue_arn,
-        )
-        add_variables(function, target.environment())
         self._grant(function, "scheduler:DeleteSchedule")
 
     def _grant(self, function: lambda_.Function, action: str) -> None:

@@ -57,9 +57,7 @@ class SessionStorage(Construct):
         # No rule may expire a current object: it would count from the object's creation, and delete
         # the start of a live session. Versions outlive a delete, as the table's backups do.
         deleted_objects = s3.LifecycleRule(
-            noncurrent_version_expiration=Duration.days(
-                version_days or 1
-            ),  # also once they are off
+            noncurrent_version_expiration=Duration.days(version_days or 1),  # even once turned off
             expired_object_delete_marker=True,
         )
         self.bucket = s3.Bucket(
@@ -77,14 +75,14 @@ class SessionStorage(Construct):
             removal_policy=RemovalPolicy.RETAIN,
         )
         acknowledge(self.bucket, "S1", "Access logs would keep tenants' keys after a delete.")
+        self.settings = settings.Storage(
+            table_name=self.table.table_name, bucket_name=self.bucket.bucket_name
+        )
 
     @property
     def environment(self) -> dict[str, str]:
         """`BATON_TABLE_NAME` and `BATON_BUCKET_NAME`."""
-        names = settings.Storage(
-            table_name=self.table.table_name, bucket_name=self.bucket.bucket_name
-        )
-        return names.environment()
+        return self.settings.environment()
 
     def grant_read_write(self, grantee: iam.IGrantable, *, namespace: str | None = None) -> None:
         """All that `DynamoDBSessionStore` needs: in one namespace, or in all of them."""

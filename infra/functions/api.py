@@ -27,12 +27,10 @@ class Api(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._access = settings.access
-        environment = {**storage.environment, **queues.environment, **settings.access.environment()}
         self.function = baton_function(
             self,
             "api",
             settings,
-            environment=environment,
             memory_size=API_MIB,
             timeout=Duration.seconds(29),
         )
@@ -57,7 +55,7 @@ class Api(Construct):
             apigateway.LambdaIntegration(self.function, allow_test_invoke=False),
         )
         if settings.streaming:
-            stream = Stream(self, "Stream", settings=settings, environment=environment)
+            stream = Stream(self, "Stream", settings=settings)
             self.functions["stream"] = stream.function
             self._route_streams(stream.integration)
         for function in self.functions.values():

@@ -1,5 +1,6 @@
 """What every function has: its own log group, its own least role, and tracing."""
 
+from collections.abc import Iterable
 from itertools import pairwise, product
 from typing import Any, cast
 
@@ -41,7 +42,7 @@ def baton_function(
     name: str,
     settings: Settings,
     *,
-    environment: dict[str, str],
+    environment: dict[str, str] | None = None,
     handler: str | None = None,
     **properties: Any,
 ) -> lambda_.Function:
@@ -49,11 +50,8 @@ def baton_function(
     properties |= common_properties(scope, settings.log_retention_days)
     properties["architecture"] = ARCHITECTURES[settings.architecture]
     properties["description"] = f"Baton {settings.stage}: {name}"
-    properties["environment"] = {
-        "POWERTOOLS_SERVICE_NAME": service_name(settings),
-        **settings.limits.environment(),
-        **environment,
-    }
+    service = {"POWERTOOLS_SERVICE_NAME": service_name(settings)}
+    properties["environment"] = service | (environment or {})
     function: lambda_.Function
     if name == "worker" and settings.packaging == "container":
         image = lambda_.DockerImageCode.from_image_asset(
@@ -82,7 +80,7 @@ def add_variables(function: lambda_.Function, variables: dict[str, str]) -> None
         function.add_environment(name, value)
 
 
-def update_in_order(*waves: list[lambda_.Function]) -> None:
+def update_in_order(*waves: Iterable[lambda_.Function]) -> None:
     """Have CloudFormation finish with each wave of functions before it starts on the next."""
     resources = [[cast(CfnResource, each.node.default_child) for each in wave] for wave in waves]
     for earlier, later in pairwise(resources):

@@ -9,7 +9,7 @@ from aws_cdk import aws_lambda_event_sources as sources
 from constructs import Construct
 
 from infra.data.storage import SessionStorage
-from infra.functions.base import add_variables, baton_function
+from infra.functions.base import baton_function
 from infra.queues import WakeUpQueues
 from infra.settings import Settings
 from infra.sizes import DISPATCHER_MIB
@@ -32,7 +32,6 @@ class DispatcherFunction(Construct):
             self,
             "dispatcher",
             settings,
-            environment={**storage.environment, **queues.environment},
             memory_size=DISPATCHER_MIB,
             timeout=Duration.seconds(settings.limits.dispatcher_timeout_seconds),
             # A long turn is a chain of wake-ups. The caps on time and attempts end it.
@@ -47,14 +46,11 @@ class DispatcherFunction(Construct):
         self.function.add_to_role_policy(
             iam.PolicyStatement(actions=["lambda:InvokeFunction"], resources=[worker.function_arn])
         )
-        dispatch = Dispatch(
+        self.settings = Dispatch(
             worker_function=worker.function_name,
             tenant_role_arn=tenant_role.role_arn,
             dead_letter_queue_arn=queues.dead_letters.queue_arn,
         )
-        add_variables(self.function, dispatch.environment())
-        if settings.limits.max_tenant_turns:
-            storage.grant_items(self.function, "Query PutItem DeleteItem", "#share/*")
         queues.turns.grant_send_messages(self.function)
         queues.timers.grant_send_messages(self.function)
         # A new account refuses reserved concurrency, so the cap is on the event source.

@@ -12,7 +12,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from infra.data.storage import SessionStorage
-from infra.functions.base import add_variables, baton_function
+from infra.functions.base import baton_function
 from infra.queues import PRIVATE
 from infra.review import acknowledge
 from infra.settings import Settings
@@ -21,7 +21,6 @@ from lambdas.runtime.settings import (
     EVENT_SOURCE,
     MAX_WEBHOOK_RECEIVES,
     VISIBILITY_FACTOR,
-    Bus,
     Webhook,
 )
 from lambdas.tenants import outbox
@@ -38,14 +37,11 @@ class Notifier(Construct):
             self,
             "notifier",
             settings,
-            environment={**storage.environment, **Bus(stage=settings.stage).environment()},
             memory_size=NOTIFIER_MIB,
             timeout=Duration.seconds(_TIMEOUT_SECONDS),
             # Each retry of a webhook is a message to itself. The count of attempts ends the chain.
             recursive_loop=lambda_.RecursiveLoop.ALLOW,
         )
-        storage.grant_items(self.function, "Query DeleteItem", outbox.partition("*"))
-        storage.grant_items(self.function, "PutItem", outbox.SET_ASIDE)
         bus = Stack.of(self).format_arn(service="events", resource="event-bus/default")
         self.function.add_to_role_policy(
             iam.PolicyStatement(
@@ -63,6 +59,7 @@ class Notifier(Construct):
                 batch_size=25,
             )
         )
+        self.settings = Webhook()
         self.dead_letters = self._webhook(settings, storage) if settings.webhook_url else None
 
     def _webhook(self, settings: Settings, storage: SessionStorage) -> sqs.Queue:
@@ -88,13 +85,12 @@ class Notifier(Construct):
             sources.SqsEventSource(queue, batch_size=1, max_concurrency=5)
         )
         secret_id = settings.webhook_secret or secret.secret_arn
-        webhook = Webhook(
+        self.settings = Webhook(
             webhook_url=settings.webhook_url,
             webhook_secret=secret_id,
             webhook_queue_url=queue.queue_url,
             webhook_dead_letters_url=dead_letters.queue_url,
         )
-        add_variables(self.function, webhook.environment())
         CfnOutput(Stack.of(self), "WebhookSecret", value=secret_id)
         CfnOutput(Stack.of(self), "WebhookQueueUrl", value=queue.queue_url)
         CfnOutput(Stack.of(self), "WebhookDeadLettersUrl", value=dead_letters.queue_url)

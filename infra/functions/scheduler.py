@@ -19,13 +19,11 @@ def scheduler_function(
         scope,
         "scheduler",
         settings,
-        environment={**data.storage.environment, **queues.environment},
         memory_size=SCHEDULER_MIB,
         timeout=SLOT_TIMEOUT,
     )
     data.storage.grant_read_write(function)
     queues.turns.grant_send_messages(function)
-    data.scheduling.grant_manage(function)
     function.add_event_source(
         sources.SqsEventSource(
             data.scheduling.slots, batch_size=1, max_concurrency=5, report_batch_item_failures=True

@@ -21,9 +21,7 @@ _ADAPTERS = {"arm64": "LambdaAdapterLayerArm64:27", "x86_64": "LambdaAdapterLaye
 
 
 class Stream(Construct):
-    def __init__(
-        self, scope: Construct, id: str, *, settings: Settings, environment: dict[str, str]
-    ) -> None:
+    def __init__(self, scope: Construct, id: str, *, settings: Settings) -> None:
         super().__init__(scope, id)
         publisher = f"arn:{Aws.PARTITION}:lambda:{Aws.REGION}:{_ADAPTER_ACCOUNT}"
         adapter = f"{publisher}:layer:{_ADAPTERS[settings.architecture]}"
@@ -34,7 +32,6 @@ class Stream(Construct):
             handler="lambdas/stream/run.sh",
             layers=[lambda_.LayerVersion.from_layer_version_arn(self, "Adapter", adapter)],
             environment={
-                **environment,
                 "AWS_LAMBDA_EXEC_WRAPPER": "/opt/bootstrap",
                 "AWS_LWA_INVOKE_MODE": "response_stream",
                 "AWS_LWA_PORT": "8080",

@@ -13,7 +13,7 @@ from infra.functions.base import baton_function
 from infra.queues import PRIVATE
 from infra.settings import Settings
 from infra.sizes import TRACER_MIB
-from lambdas.runtime.settings import ENDED_TURNS, VISIBILITY_FACTOR, ModelProvider
+from lambdas.runtime.settings import ENDED_TURNS, VISIBILITY_FACTOR
 
 _TIMEOUT_SECONDS = 60
 _ATTEMPTS = 240
@@ -25,14 +25,10 @@ class Tracer(Construct):
         self, scope: Construct, id: str, *, settings: Settings, storage: SessionStorage
     ) -> None:
         super().__init__(scope, id)
-        provider = ModelProvider(model_provider=settings.model_provider)
         self.function = baton_function(
             self,
             "tracer",
             settings,
-            environment=storage.environment
-            | settings.traces.environment()
-            | provider.environment(),
             memory_size=TRACER_MIB,
             timeout=Duration.seconds(_TIMEOUT_SECONDS),
         )

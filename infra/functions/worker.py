@@ -9,31 +9,25 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
-from infra.data.storage import SessionStorage
 from infra.functions.base import baton_function
 from infra.review import acknowledge_wildcard
 from infra.settings import Settings
 from infra.sizes import MAX_DISK_MIB
-from lambdas.runtime.settings import Host, Limits
+from lambdas.runtime.settings import Limits
 
 # The unpacked CLI, restored tool output, and room for what tools leave outside the workspace.
 _SPARE_DISK_MIB = 2048
 
 
 class Worker(Construct):
-    def __init__(
-        self, scope: Construct, id: str, *, settings: Settings, storage: SessionStorage
-    ) -> None:
+    def __init__(self, scope: Construct, id: str, *, settings: Settings) -> None:
         super().__init__(scope, id)
         geography = settings.bedrock_geography or _geography(Stack.of(self).region)
         self.models = settings.models.pinned(settings.model_provider, geography)
         on_bedrock = settings.model_provider == "bedrock"
         variables = {
-            **storage.environment,
-            **Host(anthropic_secret=settings.anthropic_secret).environment(),
             **settings.models.for_cli(settings.model_provider, geography),
             **({"CLAUDE_CODE_USE_BEDROCK": "1"} if on_bedrock else {}),
-            **settings.worker_environment,
         }
         self.function = baton_function(
             self,

@@ -13,7 +13,7 @@ from lambdas.tenants import daily_totals
 from lambdas.tenants.fair_share import Ticket, keeps_place
 from lambdas.tenants.fair_share_store import FairShare
 from lambdas.tenants.repository import repository_for
-from lambdas.turns import changes, jobs
+from lambdas.turns import changes, jobs, old_formats
 from lambdas.turns.layout import WAITING
 from lambdas.turns.models import Failure, Turn
 from lambdas.turns.queue import TurnQueue
@@ -100,8 +100,8 @@ class Dispatcher:
         if turn:
             logger.set_correlation_id(turn.correlation_id)
             logger.append_keys(turn_id=turn.turn_id, agent=ledger.agent)
-            if turn.pending and ledger.tail is None:  # format 1 kept no list of those
-                self._session.records.commit(Join(WAITING))
+            if since := old_formats.unlisted_since(turn):
+                self._session.records.commit(Join(WAITING, at=since))
         return turn
 
     def _work_on(self, turn: Turn, until: float) -> None:

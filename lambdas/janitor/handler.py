@@ -6,7 +6,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.telemetry import count, logger, metrics
-from lambdas.tenants import erasure, schedules
+from lambdas.tenants import erasure
+from lambdas.tenants.schedules.store import remove_with_sessions
 from store_adapter import SessionStoreError, janitor
 
 # An erasure leaves this much of the invocation to the purges that came with it, or to the sweep.
@@ -22,7 +23,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, int]:
     count(Metric.GENERATIONS_PURGED, report["purged"])
     count(Metric.UNREADABLE_SESSIONS, report["skipped"])
     logger.info("Tidied", function="janitor", extra=report)
-    schedules.remove_with_sessions(event.get("Records", []))
+    remove_with_sessions(event.get("Records", []))
     if failures:
         raise failures[0]
     return report

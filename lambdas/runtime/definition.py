@@ -20,9 +20,10 @@ class DefinitionReport(BaseModel):
     factories: list[str] = []
     """The agents that are made for each caller, which the check cannot look into."""
 
-    def environment(self) -> dict[str, str]:
+    @property
+    def settings(self) -> Agents:
         versions = None if self.versions is None else json.dumps(self.versions)
-        return Agents(agents=",".join(self.agents), agent_versions=versions).environment()
+        return Agents(agents=",".join(self.agents), agent_versions=versions)
 
     def all_warnings(self, access: Access) -> Iterator[str]:
         yield from self.warnings

@@ -1,8 +1,8 @@
 """DynamoDB actions from plain Python values, for the items that are outside any session.
 
-Pass an action to `store.backend.write`, or several to `store.backend.transact`, which fill in the
-table's name and retry. Each keyword argument is the value of the `:name` in an expression. A number
-must be an `int` or a `Decimal`. `names` gives the attribute that each `#name` stands for.
+Pass an action to `table().write`, or several to `table().transact`, which fill in the table's name
+and retry. Each keyword argument is the value of the `:name` in an expression. A number must be an
+`int` or a `Decimal`. `names` gives the attribute that each `#name` stands for.
 """
 
 from collections.abc import Mapping

@@ -192,7 +192,7 @@ class Dispatch(FromEnvironment):
 class Bus(FromEnvironment):
     """Every stage's events share the account's default bus."""
 
-    stage: str = "local"
+    stage: str
 
 
 class Webhook(FromEnvironment):
@@ -244,6 +244,26 @@ class Host(FromEnvironment):
     allowed_tools: str | None = None
     anthropic_secret: str | None = None
     scratch_dir: str = "/tmp/baton"
+
+
+_STARTING_TURNS = (Queues, Access, Agents, SchedulerTarget)
+READS: dict[str, tuple[type[FromEnvironment], ...]] = {
+    "api": (*_STARTING_TURNS, ConnectionSettings, Encryption),
+    "stream": _STARTING_TURNS,
+    "scheduler": _STARTING_TURNS,
+    "dispatcher": (Queues, Dispatch),
+    "worker": (Host, ConnectionSettings),
+    "janitor": (SchedulerTarget,),
+    "notifier": (Bus, Webhook, SlotQueue),
+    "tracer": (Bus, Traces, ModelProvider),
+}
+"""What each function is given besides `Limits` and `Storage`, in the template and locally."""
+
+
+def variables_for(function: str, *settings: FromEnvironment) -> dict[str, str]:
+    """Those of a deployment's `settings` that the function reads."""
+    own = (it for it in settings if isinstance(it, (Limits, Storage, *READS[function])))
+    return {name: value for each in own for name, value in each.environment().items()}
 
 
 def stack_name(stage: str, part: Literal["Data", "Service"]) -> str:

@@ -12,7 +12,7 @@ from botocore.exceptions import NoRegionError
 from pydantic import BaseModel, ConfigDict, Field
 
 from lambdas.runtime.settings import PROJECT, Limits, Storage
-from store_adapter import CLIENT_CONFIG, Cache, DynamoDBSessionStore
+from store_adapter import CLIENT_CONFIG, Backend, Cache, DynamoDBSessionStore
 
 # Presigned URLs would otherwise use the old signature and the global host in some regions.
 _CONFIG = CLIENT_CONFIG.merge(
@@ -83,3 +83,10 @@ def store_for(
         retry_for=timedelta(seconds=retry_seconds),
         cache=_CACHE,
     )
+
+
+def table(credentials: Credentials | None = None, *, retry_seconds: float = 10) -> Backend:
+    """For the items that are in no session. `lambdas.runtime.dynamodb` makes its actions."""
+    storage, s3 = Storage.read(), cast(Any, _LazyClient("s3", credentials))
+    dynamodb = client("dynamodb", credentials)
+    return Backend(storage.table_name, storage.bucket_name, dynamodb, s3, retry_for=retry_seconds)

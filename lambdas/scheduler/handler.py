@@ -15,8 +15,11 @@ from lambdas.service import follow_ups, schedules
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Role
 from lambdas.tenants.outbox import FollowUpRequest
-from lambdas.tenants.schedules import Schedules, Slot, remove_entry
+from lambdas.tenants.schedules import Slot
+from lambdas.tenants.schedules.entries import remove_entry
+from lambdas.tenants.schedules.store import Schedules
 from lambdas.turns.models import epoch, timestamp
+from store_adapter import Encoded
 
 # Longer than the request that makes an entry, and then its record, can last.
 _CREATION_SECONDS = 60
@@ -43,7 +46,7 @@ def _handle(message: SQSRecord) -> bool:
 
 def _run(slot: Slot, message: SQSRecord) -> bool:
     """False if the slot should come again, as when it came before its schedule's record."""
-    schedule, at = Schedules(slot.namespace).get(slot.schedule_id), _time_of(slot, message)
+    schedule, at = Schedules(Encoded(slot.namespace)).get(slot.schedule_id), _time_of(slot, message)
     if schedule is None or schedule.entry != slot.entry:
         if time.time() < slot.entered_at + _CREATION_SECONDS:
             return False

@@ -5,7 +5,8 @@ import time
 from lambdas.service.access.caller import Caller
 from lambdas.tenants import follow_ups
 from lambdas.tenants.follow_ups import FollowUp
-from lambdas.tenants.schedules import Schedule, Schedules
+from lambdas.tenants.schedules import Schedule
+from lambdas.tenants.schedules.store import Schedules
 from lambdas.turns.models import timestamp
 from store_adapter import SessionHandle
 
@@ -15,7 +16,7 @@ _SOONEST_SECONDS = 3
 
 def create_schedule(caller: Caller, session_id: str, schedule_id: str) -> None:
     """Safe to repeat. The session names the user, so a tool cannot act as another."""
-    schedules, session = Schedules.of(caller.tenant), caller.find(session_id)
+    schedules, session = Schedules(caller.tenant), caller.find(session_id)
     if session is None or not (follow_up := due(caller, session, schedule_id)):
         return
     ledger = caller.repository(session).ledger()
@@ -43,7 +44,7 @@ def resume(caller: Caller, session: SessionHandle) -> None:
     for schedule_id, follow_up in follow_ups.all_pending(session.records).items():
         if follow_up.at > time.time():
             create_schedule(caller, session.session_id, schedule_id)
-        elif not (it := Schedules.of(caller.tenant).get(schedule_id)) or it.last_run:
+        elif not (it := Schedules(caller.tenant).get(schedule_id)) or it.last_run:
             follow_ups.finish(session.records, schedule_id)
 
 
@@ -66,12 +67,12 @@ def finish(caller: Caller, schedule: Schedule) -> None:
 
 def delete(caller: Caller, schedule: Schedule) -> None:
     finish(caller, schedule)
-    Schedules.of(caller.tenant).delete(schedule)
+    Schedules(caller.tenant).delete(schedule)
 
 
 def remove_rewound(caller: Caller, session: SessionHandle) -> None:
     """Call it after a rewind. One that a crash leaves here is still never run."""
-    for schedule in Schedules.of(caller.tenant).of_session(session.session_id):
+    for schedule in Schedules(caller.tenant).of_session(session.session_id):
         if schedule.arranged_by_turn and _is_rewound(caller, session, schedule.arranged_by_turn):
             delete(caller, schedule)
 

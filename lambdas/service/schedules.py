@@ -25,11 +25,11 @@ from lambdas.tenants.schedules import (
     MAX_SCHEDULES,
     LastRun,
     Schedule,
-    Schedules,
     TooManySchedulesError,
     stored_json,
     timing,
 )
+from lambdas.tenants.schedules.store import Schedules
 from lambdas.turns.models import Failure, Model, Prompt, timestamp
 from store_adapter import SessionHandle, random_id
 
@@ -116,7 +116,7 @@ def view(caller: Caller, schedule: Schedule) -> ScheduleView:
 
 
 def create(caller: Caller, body: NewSchedule, key: str | None) -> Schedule:
-    schedules, origin = Schedules.of(caller.tenant), digest(body.model_dump())
+    schedules, origin = Schedules(caller.tenant), digest(body.model_dump())
     schedule_id = hashlib.sha256(ascii(key).encode()).hexdigest()[:16] if key else random_id()
     stored = schedules.get(schedule_id) if key else None
     try:
@@ -158,7 +158,7 @@ def run(caller: Caller, schedule: Schedule, at: str, occasion: str) -> LastRun:
     if outcome.error and outcome.error.code in _GONE:
         follow_ups.delete(caller, schedule)
     else:
-        Schedules.of(caller.tenant).record_run(schedule, outcome)
+        Schedules(caller.tenant).record_run(schedule, outcome)
         follow_ups.finish(caller, schedule)
     return outcome
 

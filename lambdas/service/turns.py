@@ -97,9 +97,7 @@ def at_rest(repository: TurnReader, turn_id: str, seconds: float) -> Turn:
     if turn.status.at_rest or not seconds:
         return turn
     for ledger in repository.poll(seconds):
-        # A ledger in format 1 does not say which turn waits.
-        busy = turn_id in ledger.unfinished and ledger.waiting != turn_id
-        if busy and ledger.tail is not None:
+        if turn_id in ledger.unfinished and ledger.waiting != turn_id:
             continue
         if (turn := existing(repository, turn_id)).status.at_rest:
             return turn

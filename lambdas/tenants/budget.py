@@ -6,15 +6,16 @@ from typing import Any, Literal, NamedTuple
 
 from lambdas.runtime import dynamodb
 from lambdas.runtime.settings import Limits
+from lambdas.runtime.stores import table
 from lambdas.tenants import daily_totals
+from lambdas.tenants.kind import Json, Kind, Listed, Partition, as_text, conflict, from_text, past
 from lambdas.turns.models import Failure
 from lambdas.turns.queue import RefusedError
-from store_adapter import DynamoDBSessionStore, RecordConflictError, encode
+from store_adapter import DynamoDBSessionStore, RecordConflictError
 
 Period = Literal["day", "month"]
 
-PARTITION_PREFIX = "#budget/"
-"""No namespace starts with "#". A tenant's credentials may read its item here, and not write it."""
+_BUDGET = Partition("#budget/{}", {"tenant": "GetItem"})
 _CEILING = "ceiling_usd"
 
 
@@ -63,7 +64,7 @@ class BudgetStore:
 
     def __init__(self, store: DynamoDBSessionStore) -> None:
         self._store = store
-        self._key = {"pk": PARTITION_PREFIX + encode(store.namespace), "sk": "limit"}
+        self._key = _BUDGET.key("limit", store.namespace)
 
     def limit(self) -> Limit:
         """The tenant's own, or else the deployment's default."""
@@ -122,3 +123,18 @@ class BudgetStore:
 def _default() -> Limit:
     usd = Limits.read().tenant_budget_usd
     return Limit(None if usd is None else daily_totals.dollars(usd))
+
+
+def _listed(tenant: str, user: str | None, after: str) -> Listed:
+    item = None if user else table().get(_BUDGET.key("limit", tenant))
+    return past(after, {"limit": as_text(item)} if item else {})
+
+
+def _restore(tenant: str, item_id: str, data: Json) -> str | None:
+    key = _BUDGET.key("limit", tenant)
+    table().write(dynamodb.put(from_text(data) | key, "attribute_not_exists(pk)"))
+    return conflict(item_id, as_text(table().get(key) or {}), data)
+
+
+# It is the deployment's, so no erasure lifts it.
+KIND = Kind(name="budget", partitions=(_BUDGET,), listed=_listed, restore=_restore, erase=None)

@@ -12,11 +12,13 @@ from typing import Any
 
 from lambdas.runtime import dynamodb
 from lambdas.runtime.dynamodb import Action
-from store_adapter import DynamoDBSessionStore, encode
+from lambdas.tenants.kind import Partition
+from store_adapter import DynamoDBSessionStore
 
 # Concurrent transactions on one item conflict, so the totals are spread over several.
 SHARDS = 8
 
+USAGE = Partition("{}/#usage", {"janitor": "PutItem UpdateItem"})
 _RUNNING = "running/"
 
 
@@ -26,15 +28,6 @@ def today() -> date:
 
 def dollars(usd: float) -> Decimal:
     return Decimal(f"{usd:.9f}")
-
-
-def partition(tenant: str) -> str:
-    """No project's name starts with "#", so this is no session's partition."""
-    return f"{encode(tenant)}/#usage"
-
-
-def key(tenant: str, sort_key: str) -> dict[str, str]:
-    return {"pk": partition(tenant), "sk": sort_key}
 
 
 def shard(session_id: str) -> int:
@@ -69,7 +62,7 @@ def unrecorded(store: DynamoDBSessionStore, session_id: str, turn_id: str) -> De
 
 def spent(store: DynamoDBSessionStore, first: date, last: date) -> Decimal:
     """From one day to another of the same month, running turns included."""
-    found = store.backend.query(partition(store.namespace), _month(first))
+    found = USAGE.query(store.backend, store.namespace, _month(first))
     amounts = (each for item in found for each in _amounts(item))
     return sum((usd for day, usd in amounts if first.day <= day <= last.day), Decimal(0))
 
@@ -88,4 +81,4 @@ def _month(day: date) -> str:
 
 
 def _key(tenant: str, session_id: str, day: date) -> dict[str, str]:
-    return key(tenant, f"{_month(day)}{shard(session_id)}")
+    return USAGE.key(f"{_month(day)}{shard(session_id)}", tenant)

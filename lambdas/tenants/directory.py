@@ -11,11 +11,13 @@ from datetime import date, timedelta
 from functools import lru_cache
 
 from lambdas.runtime import dynamodb
-from lambdas.runtime.stores import store_for
+from lambdas.runtime.stores import table
 from lambdas.tenants.daily_totals import today
-from store_adapter import Encoded, StoreUnavailableError, encode
+from lambdas.tenants.kind import Json, Kind, Listed, Partition, past
+from store_adapter import Encoded, StoreUnavailableError, encode, random_id
 
-PARTITION = "#tenants"
+_TENANTS = Partition("#tenants", {"janitor": "UpdateItem"})
+_STACK = Partition("#stack")
 # A turn may wait this long for a job, and then go on with no request from its tenant.
 _LONGEST_WAIT = timedelta(days=31)
 
@@ -28,22 +30,48 @@ def note_activity(tenant: str) -> None:
 
 def tenants(since: date = date.min) -> list[str]:
     """Those that may have had usage on that day or later, in order of name."""
-    items = store_for("any").backend.query(PARTITION)
+    items = _TENANTS.query(table())
     active = (it for it in items if date.fromisoformat(it["active_on"]) + _LONGEST_WAIT >= since)
     return sorted(
         json.loads(it["tenant"]) if "tenant" in it else Encoded(it["sk"]) for it in active
     )
 
 
-def forget_name(tenant: str) -> None:
-    """Reports then show it by its namespace, so that an erasure hides no spend."""
-    key = {"pk": PARTITION, "sk": encode(tenant)}
-    store_for(tenant).backend.write(dynamodb.update(key, "REMOVE tenant", "attribute_exists(pk)"))
-
-
 @lru_cache(maxsize=1024)
 def _note(tenant: str, _hour: int) -> None:
     item = {"tenant": json.dumps(tenant), "active_on": str(today())}
-    store_for(tenant, retry_seconds=1).backend.write(
-        dynamodb.put({"pk": PARTITION, "sk": encode(tenant), **item})
-    )
+    table(retry_seconds=1).write(dynamodb.put(_TENANTS.key(encode(tenant)) | item))
+
+
+def _listed(tenant: str, _user: str | None, after: str) -> Listed:
+    """A namespace does not give the name back, so the name is null if it was never noted."""
+    name: str | None = tenant
+    if isinstance(tenant, Encoded):
+        name = json.loads((table().get(_TENANTS.key(encode(tenant))) or {}).get("tenant", "null"))
+    return past(after, {encode(tenant): {"name": name, "stack": _stack_id()}})
+
+
+def _stack_id() -> str:
+    """Random, and kept in the table: so it differs for an empty stack of the same name."""
+    key = _STACK.key("id")
+    while (item := table().get(key)) is None:
+        table().write(dynamodb.put({**key, "id": f"s{random_id()}"}, "attribute_not_exists(pk)"))
+    return str(item["id"])
+
+
+def _restore(tenant: str, _id: str, data: Json) -> None:
+    name = data.get("name") if isinstance(tenant, Encoded) else tenant
+    if isinstance(name, str) and encode(name) == encode(tenant):
+        note_activity(name)
+
+
+def _erase(tenant: str, user: str | None) -> None:
+    """Only its name goes. Reports then show its namespace, so an erasure hides no spend."""
+    if user is None:
+        key = _TENANTS.key(encode(tenant))
+        table().write(dynamodb.update(key, "REMOVE tenant", "attribute_exists(pk)"))
+
+
+KIND = Kind(
+    name="tenant", partitions=(_TENANTS, _STACK), listed=_listed, restore=_restore, erase=_erase
+)

@@ -8,14 +8,15 @@ from itertools import islice
 from lambdas.runtime import dynamodb
 from lambdas.runtime.dynamodb import Action
 from lambdas.runtime.settings import Limits
-from lambdas.runtime.stores import store_for
+from lambdas.runtime.stores import table
 from lambdas.tenants import fair_share
 from lambdas.tenants.fair_share import MAX_BACKLOG, Share, Ticket
+from lambdas.tenants.kind import Partition, transient
 from lambdas.turns.wakeups import WakeUp
-from store_adapter import StoreUnavailableError, attempts, encode
+from store_adapter import StoreUnavailableError, attempts
 
-PARTITION_PREFIX = "#share/"
-"""No namespace starts with "#", so a tenant's credentials cannot change its share."""
+SHARE = Partition("#share/{}", {"dispatcher": "Query PutItem DeleteItem"})
+KIND = transient("share", SHARE)
 
 # The places sort before the tickets, so one query reads them and the front of the backlog.
 _PLACES, _TICKET = "places", "ticket/"
@@ -27,9 +28,9 @@ class FairShare:
 
     def __init__(self, tenant: str) -> None:
         self._tenant = tenant
-        self._partition = PARTITION_PREFIX + encode(tenant)
+        self._partition = SHARE.of(tenant)
         self._limit = Limits.read().max_tenant_turns
-        self._table = store_for(tenant).backend
+        self._table = table()
 
     def take(self, ticket: Ticket) -> bool:
         """False if the session is held back. It is then woken when a place is free for it."""
@@ -111,7 +112,7 @@ class FairShare:
         return dynamodb.put({**key, "sessions": new}, "sessions = :old", old=old)
 
     def _key(self, sort_key: str) -> dict[str, str]:
-        return {"pk": self._partition, "sk": sort_key}
+        return SHARE.key(sort_key, self._tenant)
 
     def _ticket_key(self, ticket: Ticket) -> dict[str, str]:
         return self._key(_TICKET + "/".join(ticket))

@@ -11,6 +11,8 @@ from datetime import timedelta
 
 from lambdas.files.store import Files
 from lambdas.runtime.settings import Limits
+from lambdas.runtime.stores import store_for
+from lambdas.tenants.kind import Kind, Listed
 from lambdas.turns.layout import user_group
 from store_adapter import DynamoDBSessionStore, Join, SessionHandle
 
@@ -41,8 +43,8 @@ class Memories:
         groups = [] if user is None else [Join(user_group(user))]
         return self.blocking.create(_memory_id(agent, user), *groups)
 
-    def erase(self, group: str | None) -> Iterator[int]:
-        return self.blocking.erase(group)
+    def erase(self, user: str | None) -> Iterator[int]:
+        return self.blocking.erase(user and user_group(user))
 
 
 def files_of(memory: SessionHandle) -> Files:
@@ -51,3 +53,18 @@ def files_of(memory: SessionHandle) -> Files:
 
 def _memory_id(agent: str, user: str | None) -> str:
     return hashlib.sha256(json.dumps([agent, user]).encode()).hexdigest()[:40]
+
+
+def _listed(tenant: str, user: str | None, after: str) -> Listed:
+    """Only the ids, as for sessions."""
+    store = Memories(store_for(tenant, retry_seconds=5)).blocking
+    return ((it, {}) for it in store.ids(user and user_group(user), after))
+
+
+KIND = Kind(
+    name="memories",
+    partitions=(),
+    listed=_listed,
+    restore=None,
+    erase=lambda tenant, user: Memories(store_for(tenant)).erase(user),
+)

@@ -14,10 +14,11 @@ from pydantic import Field
 
 from lambdas.runtime import dynamodb
 from lambdas.runtime.settings import DEFAULT_AGENT
-from lambdas.runtime.stores import store_for
+from lambdas.runtime.stores import table
+from lambdas.tenants.kind import Partition, transient
 from lambdas.turns.layout import TURN_ID, Move
 from lambdas.turns.models import Ledger, Model, timestamp
-from store_adapter import encode, random_id
+from store_adapter import Encoded, encode, random_id
 from store_adapter.keys import RANDOM_ID
 
 _PREFIX = "notice/"
@@ -25,8 +26,10 @@ STREAM_FILTER = {
     "eventName": ["INSERT"],
     "dynamodb": {"Keys": {"sk": {"S": [{"prefix": _PREFIX}]}}},
 }
-SET_ASIDE = "#unsendable"
-"""The partition that keeps, for 14 days, the notices that can never be sent."""
+OUTBOX = Partition("{}/#outbox", {"notifier": "Query DeleteItem"})
+SET_ASIDE = Partition("#unsendable", {"notifier": "PutItem"})
+"""Keeps, for 14 days, the notices that can never be sent."""
+KIND = transient("notices", OUTBOX, SET_ASIDE)
 _KEPT_SECONDS = 14 * 24 * 3600
 _MAX_CHARACTERS = 24_000
 # Escaped, a character takes up to 12 bytes. Ten events with three such names fit in one request.
@@ -67,11 +70,6 @@ class FollowUpRequest(Model):
 
 
 T = TypeVar("T", _Notice, FollowUpRequest)
-
-
-def partition(namespace: str) -> str:
-    """No project's name has a "#", so this is no session's partition."""
-    return f"{namespace}/#outbox"
 
 
 def actions(
@@ -120,42 +118,43 @@ def parse(item: dict[str, Any]) -> list[Notification] | FollowUpRequest:
 def is_notice(record: dict[str, Any]) -> bool:
     """Whether a record of the table's stream is for a new notice."""
     key = record["dynamodb"]["Keys"]["pk"]["S"]
-    return bool(record["eventName"] == "INSERT" and key == partition(key.partition("/")[0]))
+    return bool(
+        record["eventName"] == "INSERT" and key == OUTBOX.of(Encoded(key.partition("/")[0]))
+    )
 
 
 def unsent(outbox: str) -> Iterator[dict[str, Any]]:
     """All of it, oldest first: that takes in whatever a long outage let the stream forget."""
-    return store_for("any").backend.query(outbox)
+    return table().query(outbox)
 
 
 def set_aside(item: dict[str, Any], cause: str) -> None:
     copy = {
-        "pk": SET_ASIDE,
-        "sk": f"{item['pk']}/{encode(item['sk'])}",
+        **SET_ASIDE.key(f"{item['pk']}/{encode(item['sk'])}"),
         "notice": str(item.get("notice") or item.get("follow_up"))[:_MAX_CHARACTERS],
         "cause": cause,
         "expires_at": int(time.time()) + _KEPT_SECONDS,
     }
-    store_for("any").backend.write(dynamodb.put(copy))
+    table().write(dynamodb.put(copy))
 
 
 def remove(item: dict[str, Any]) -> None:
-    store_for("any").backend.write(dynamodb.delete({"pk": item["pk"], "sk": item["sk"]}))
+    table().write(dynamodb.delete({"pk": item["pk"], "sk": item["sk"]}))
 
 
 def _put(tenant: str, at: float, **content: str) -> dynamodb.Action:
-    key = {"pk": partition(encode(tenant)), "sk": f"{_PREFIX}{timestamp(at)}/{random_id()}"}
+    key = OUTBOX.key(f"{_PREFIX}{timestamp(at)}/{random_id()}", tenant)
     return dynamodb.put(key | content)
 
 
 def _parsed(kind: type[T], item: dict[str, Any], attribute: str) -> T:
-    """A shell can write to the outbox with its tenant's credentials, so nothing is trusted."""
+    """A tenant's credentials can write to its outbox, so nothing in it is trusted."""
     if len(text := str(item.get(attribute))) > _MAX_CHARACTERS:
         raise ValueError("The notice is too large.")
     try:
         parsed = kind.model_validate(json.loads(text))
     except (ValueError, RecursionError):  # its message could quote the notice
         raise ValueError("The notice is malformed.") from None
-    if item["pk"] != partition(encode(parsed.tenant)):
+    if item["pk"] != OUTBOX.of(parsed.tenant):
         raise ValueError("The notice names another tenant.")
     return parsed

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from lambdas.runtime import dynamodb
 from lambdas.runtime.settings import Encryption, Storage
-from lambdas.runtime.stores import Credentials, client, store_for
+from lambdas.runtime.stores import Credentials, client, table
+from lambdas.tenants.kind import Kind, Listed, Partition, past
 from lambdas.turns.queue import RefusedError
 from store_adapter import StoreUnavailableError, attempts, encode, random_id, retried
 
@@ -19,6 +20,14 @@ MAX_VALUE_BYTES = 4096
 # An account has 10,000 standard parameters in a region, for all of its tenants.
 MAX_SECRETS = 50
 
+GRANTS = {
+    "tenant": "GetParameter",
+    "api": "PutParameter DeleteParameter GetParametersByPath",
+    "janitor": "DeleteParameter GetParametersByPath",
+}
+"""In Parameter Store, as a `Partition` has them in the table."""
+
+_LOCKS = Partition("#secrets")
 _RETRY_SECONDS = 5
 _LOCK_SECONDS = 30
 """Longer than a request to the API can last."""
@@ -110,23 +119,19 @@ class Secrets:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """Parameter Store has no transactions, so requests take turns to count and then write."""
-        table, key, holder = (
-            store_for("any").backend,
-            {"pk": "#secrets", "sk": self._folder},
-            random_id(),
-        )
+        key, holder = _LOCKS.key(self._folder), random_id()
         free = "attribute_not_exists(pk) OR expires_at < :now OR holder = :holder"
         for _ in attempts(15):
             now = int(time.time())
             lock = {**key, "holder": holder, "expires_at": now + _LOCK_SECONDS}
-            if table.write(dynamodb.put(lock, free, now=now, holder=holder)) is not None:
+            if table().write(dynamodb.put(lock, free, now=now, holder=holder)) is not None:
                 break
         else:
             raise StoreUnavailableError("Other secrets are being stored. Try again.")
         try:
             yield
         finally:
-            table.write(dynamodb.delete(key, "holder = :holder", holder=holder))
+            table().write(dynamodb.delete(key, "holder = :holder", holder=holder))
 
     @cached_property
     def _ssm(self) -> Any:
@@ -139,3 +144,16 @@ class Secrets:
 def _with_retries(action: str, call: Callable[[], T]) -> T:
     """Parameter Store takes only a few requests a second, for the whole account."""
     return retried(action, call, _RETRY_SECONDS)
+
+
+def _listed(tenant: str, user: str | None, after: str) -> Listed:
+    """Only the names, so that whoever restores knows what to put again."""
+    return past(after, {name: {} for name in ([] if user else Secrets(tenant).names())})
+
+
+def _erase(tenant: str, user: str | None) -> Iterator[object]:
+    secrets = Secrets(tenant)
+    return map(secrets.delete, [] if user else secrets.names())
+
+
+KIND = Kind(name="secrets", partitions=(_LOCKS,), listed=_listed, restore=None, erase=_erase)

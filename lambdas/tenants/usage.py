@@ -4,9 +4,8 @@ A row grows in the transaction that changes a turn's cost or its rating, so the 
 """
 
 import json
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
@@ -17,24 +16,21 @@ from typing import Any, Literal, NamedTuple, Self
 from lambdas.runtime import dynamodb
 from lambdas.runtime.dynamodb import Action
 from lambdas.runtime.settings import DEFAULT_AGENT
-from lambdas.runtime.stores import store_for
+from lambdas.runtime.stores import table
 from lambdas.tenants import daily_totals
-from lambdas.tenants.daily_totals import dollars, today
+from lambdas.tenants.daily_totals import USAGE, dollars, today
 from lambdas.turns.layout import Move
 from lambdas.turns.models import Ledger, Turn, Usage
 from lambdas.turns.queue import RefusedError
-from store_adapter import DynamoDBSessionStore, StoreUnavailableError, attempts, encode
+from store_adapter import DynamoDBSessionStore, encode
 
 GroupBy = Literal["day", "agent", "user", "version", "tenant"]
 
 # As many as a request has time to read.
 MAX_ROWS, MAX_TENANTS = 100_000, 1000
 
-_ROW = "day/"
-_ERASED = "erased"
-ERASED_USD, ERASED_TURNS = "erased_usd", "erased_turns"
-"""How much of a nameless row came from erasures in this stack. A backup leaves them out."""
-_DAY_SECONDS = 24 * 3600
+ROW = "day/"
+ERASED = "erased"
 _NUMBERS = {
     "turns": int,
     "cost_usd": Decimal,
@@ -132,7 +128,7 @@ def actions(tenant: str, session_id: str, ledger: Ledger, moves: Sequence[Move])
         sums[key] += growth
         if growth.cost_usd:
             costs[after.turn_id] = growth.cost_usd
-    rows = [_addition(key, shard, amount.numbers) for key, amount in sums.items() if amount]
+    rows = [addition(key, shard, amount.numbers) for key, amount in sums.items() if amount]
     return [*rows, daily_totals.settlement(tenant, session_id, day, costs)] if costs else rows
 
 
@@ -145,7 +141,7 @@ def count_orphan(
         return
     # If it was an erasure that deleted the session, the user's name must not come back.
     no_erasure = dynamodb.check(
-        daily_totals.key(tenant, _ERASED),
+        USAGE.key(ERASED, tenant),
         "attribute_not_exists(pk) OR erased_at < :since",
         since=Decimal(str(since)),
     )
@@ -163,12 +159,8 @@ def report(
     read = count(1)
 
     def rows_of(tenant: str) -> list[tuple[Key, Amount]]:
-        backend, partition = (
-            store_for(tenant, retry_seconds=5).backend,
-            daily_totals.partition(tenant),
-        )
-        found = []
-        for row in backend.query_range(partition, f"{_ROW}{first}/", f"{_ROW}{last}/~"):
+        found, days = [], (f"{ROW}{first}/", f"{ROW}{last}/~")
+        for row in table(retry_seconds=5).query_range(USAGE.of(tenant), *days):
             if next(read) > MAX_ROWS:
                 detail = (
                     f"Those days have more than {MAX_ROWS:,} rows of usage. Ask for fewer days."
@@ -189,62 +181,7 @@ def report(
     )
 
 
-def anonymise(store: DynamoDBSessionStore, user: str | None) -> Iterator[None]:
-    """Move one user's rows, or with None every user's, to the rows that name nobody.
-
-    Their sessions must be gone. Yields after each row, and can be left and begun again there.
-    """
-    tenant, now = store.namespace, time.time()
-    times = {"erased_at": Decimal(str(now)), "expires_at": int(now) + _DAY_SECONDS}
-    store.backend.write(dynamodb.put({**daily_totals.key(tenant, _ERASED), **times}))
-    for row in store.backend.query(daily_totals.partition(tenant), _ROW):
-        if (named := Key.of(tenant, row).user) is not None and user in (None, named):
-            _anonymise_row(store, row["sk"])
-            yield
-
-
-def _anonymise_row(store: DynamoDBSessionStore, sort_key: str) -> None:
-    key = daily_totals.key(store.namespace, sort_key)
-    for _ in attempts(10):
-        if (row := store.backend.get(key)) is None:
-            return
-        # A row from before ratings were counted lacks some of the numbers.
-        amount = Amount.parse(row)
-        unchanged = " AND ".join(
-            f"(#{name} = :{name} OR attribute_not_exists(#{name}))" for name in amount.numbers
-        )
-        names = {f"#{name}": name for name in amount.numbers}
-        removal = dynamodb.delete(key, unchanged, names=names, **amount.numbers)
-        if store.backend.transact(removal, _to_erased(store.namespace, row, amount)):
-            return
-    raise StoreUnavailableError("A row of usage kept changing. Try again.")
-
-
-def restore_row(store: DynamoDBSessionStore, row: dict[str, Any]) -> bool:
-    """Store a row from a backup, unless its key is taken.
-
-    If an erasure moved its amount to a row that names nobody, it moves back, and adds nothing.
-    """
-    tenant, amount = store.namespace, Amount.parse(row)
-    put = dynamodb.put(row | daily_totals.key(tenant, row["sk"]), "attribute_not_exists(pk)")
-    key = Key.of(tenant, row)
-    if key.user is not None and store.backend.transact(put, _to_erased(tenant, row, -amount)):
-        return True
-    day, costs = date.fromisoformat(str(key.day)), {"restored": amount.cost_usd}
-    return store.backend.transact(put, daily_totals.settlement(tenant, row["sk"], day, costs))
-
-
-def _to_erased(tenant: str, row: dict[str, Any], amount: Amount) -> Action:
-    """A negative `amount` needs as much to have been erased here, and not in another stack."""
-    moved: dict[str, Any] = {ERASED_USD: amount.cost_usd, ERASED_TURNS: amount.turns}
-    takes = amount.turns < 0 or amount.cost_usd < 0
-    enough = " AND ".join(f"#{name} >= :least_{name}" for name in moved) if takes else ""
-    least = {f"least_{name}": -it for name, it in moved.items() if takes}
-    nameless = Key.of(tenant, row)._replace(user=None)
-    return _addition(nameless, _ERASED, amount.numbers | moved, enough, **least)
-
-
-def _addition(
+def addition(
     key: Key, shard: int | str, numbers: dict[str, Any], condition: str = "", **compared: Any
 ) -> Action:
     """Sessions with no user may be all of a tenant's, so they share several rows."""
@@ -259,7 +196,7 @@ def _addition(
     added = ", ".join(f"#{name} :{name}" for name in numbers)
     values = labels | numbers
     return dynamodb.update(
-        daily_totals.key(key.tenant or "", _ROW + "/".join(parts)),
+        USAGE.key(ROW + "/".join(parts), key.tenant or ""),
         f"SET {assigned} ADD {added}",
         condition,
         names={f"#{name}": name for name in values},

@@ -95,8 +95,6 @@ def accept(queue: TurnQueue, suffix: str, posting: Posting, *, limit: int) -> Tu
     only_text = isinstance(prompt, str) or all(block["type"] == "text" for block in prompt)
     fits = when_busy == "steer" and only_text and steering.fits({turn_id: text_of(prompt)})
     can_steer = fits and not ledger.idle and len(ledger.steering) < MAX_STEERING
-    # A worker of format 1 may still have this session, and would drop what it does not know.
-    current = ledger.tail is not None
     turn = Turn(
         turn_id=turn_id,
         status=Status.QUEUED,
@@ -107,8 +105,8 @@ def accept(queue: TurnQueue, suffix: str, posting: Posting, *, limit: int) -> Tu
         posted_by=posting.posted_by,
         schedule_id=posting.schedule_id,
         traceparent=posting.traceparent,
-        inline_prompt=current and isinstance(prompt, str),
-        steering=current and can_steer,
+        inline_prompt=isinstance(prompt, str),
+        steering=can_steer,
     )
     return queue.put(turn).waking()
 
@@ -116,7 +114,7 @@ def accept(queue: TurnQueue, suffix: str, posting: Posting, *, limit: int) -> Tu
 def start(
     queue: TurnQueue, turn: Turn, *, history_length: int, version: str | None = None
 ) -> TurnQueue:
-    """An invocation begins. It holds the lease, so this is when a session moves to format 2."""
+    """An invocation begins."""
     if turn.status not in _IN_PROGRESS or queue.ledger.unfinished[0] != turn.turn_id:
         return queue
     if turn.status is Status.QUEUED:
@@ -130,7 +128,7 @@ def start(
         pauses=[it if it.until else it.but(until=queue.now) for it in turn.pauses],
         version=version or turn.version,
     )
-    return queue.with_ledger(tail=queue.ledger.tail or []).put(turn)
+    return queue.put(turn)
 
 
 def release(queue: TurnQueue, turn: Turn, call_id: str) -> TurnQueue:

@@ -32,7 +32,6 @@ def new_ledger(workspace_id: str, profile: Profile, origin: str | None = None) -
         origin=origin,
         agent=profile.agent,
         user=profile.user,
-        tail=[],
     )
 
 
@@ -72,20 +71,14 @@ def writes(
 ) -> tuple[Ledger, Put, list[Change]]:
     """The ledger as it will be stored, its write, and the writes that go with it."""
     ledger, pages = log.appended(after.ledger, after.events)
-    # Release 1 would drop the tail, so it must refuse the ledger, and with that every change.
-    version = 1 if ledger.tail is None else 2
     changed = moves(before, after)
     others: list[Change] = [*pages, *_review_writes(changed)]
     for old, new in changed:
         name = turn_name(new.turn_id)
-        # Release 2 cannot read a pending job, and its worker would not deliver a job's result.
-        has_job = new.job or (new.job_results and not new.status.final)
-        others.append(
-            Put(name, new.stored(), revisions.get(name), format=3 if has_job else version)
-        )
+        others.append(Put(name, new.stored(), revisions.get(name)))
         if (new.status is Status.WAITING) != (old is not None and old.status is Status.WAITING):
             others.append(Join(WAITING) if new.status is Status.WAITING else Leave(WAITING))
-    return ledger, Put(LEDGER, ledger.stored(), revisions.get(LEDGER), format=version), others
+    return ledger, Put(LEDGER, ledger.stored(), revisions.get(LEDGER)), others
 
 
 def _review_writes(changed: list[Move]) -> list[Change]:

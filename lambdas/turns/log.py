@@ -7,6 +7,7 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 
+from lambdas.turns import old_formats
 from lambdas.turns.models import Event, Ledger, Row
 from store_adapter import Put, Records
 
@@ -18,24 +19,22 @@ _PAGES_PER_READ = 25
 def appended(ledger: Ledger, rows: Sequence[Row]) -> tuple[Ledger, list[Put]]:
     """Place `rows`, which `ledger.events` already counts: the ledger to write, and any pages."""
     before = ledger.events - len(rows)
-    if ledger.tail is None:
-        return ledger, [Put(_name(it.id), dict(it), None) for it in _events(rows, ledger.events)]
     whole = ledger.but(tail=[*ledger.tail, *rows])
     if not rows or _fits(whole):
         return whole, []
     if ledger.tail and _fits(fresh := ledger.but(tail=list(rows))):
-        return fresh, [Put(_name(before), ledger.tail, None, format=2)]
-    return ledger.but(tail=[]), [Put(_name(ledger.events), whole.tail, None, format=2)]
+        return fresh, [Put(_name(before), ledger.tail, None)]
+    return ledger.but(tail=[]), [Put(_name(ledger.events), whole.tail, None)]
 
 
 def read(records: Records, ledger: Ledger, after: int) -> Iterator[Event]:
     """The events that follow `after`, at least up to `ledger`'s last, fetched as they are used."""
-    tail = _events(ledger.tail or [], ledger.events)
+    tail = _events(ledger.tail, ledger.events)
     in_pages = ledger.events - len(tail)
     pages = records.scan("event/", after=_name(after), page_size=_PAGES_PER_READ)
     while after < in_pages and (page := next(pages, None)):
         last, value = int(page.name.removeprefix("event/")), page.value
-        events = _events(value, last) if isinstance(value, list) else [Event(**value)]
+        events = old_formats.single_event(value) or _events(value, last)
         if events[0].id > after + 1:
             break
         yield from (event for event in events if event.id > after)

@@ -303,10 +303,14 @@ class Ledger(Stored):
     """Those of them that no operator allowed."""
     cost_usd: float = 0
     active_seconds: float = 0
-    tail: list[Row] | None = None
-    """The newest events. None in format 1, where each event is a record."""
+    tail: list[Row] = []
+    """The newest events."""
     published: str | None = None
     """Names the worker's latest events, so that after a lost reply it knows if they landed."""
+
+    def stored(self) -> dict[str, Any]:
+        """One with no `tail` would be taken for format 1."""
+        return {**super().stored(), "tail": self.tail}
 
     def without_remembered(self, tools: Collection[str]) -> Self:
         return self.but(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lambdas.turns import layout, log
+from lambdas.turns import layout, log, old_formats
 from lambdas.turns.layout import LEDGER, PROFILE, TOOLS, TURN_ID, new_ledger, turn_name
 from lambdas.turns.models import ClientTool, Event, Ledger, Profile, Turn, text_of
 from store_adapter import CorruptSessionError, Record, Records, settled
@@ -72,7 +72,9 @@ class TurnReader:
 
     def _ledger_of(self, record: Record | None) -> Ledger:
         if record:
-            return Ledger(**record.value)
+            return old_formats.ledger(
+                record.value, lambda turn_id: Turn(**self._required(turn_name(turn_id)).value)
+            )
         # Unless it is gone, the session was written with the plain store and has had no turn yet.
         self.records.verify()
         return new_ledger(self.records.generation, Profile())

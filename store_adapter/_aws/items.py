@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..errors import CorruptSessionError, UnsupportedFormatError
 
-# An item carries the oldest format that can read it, so what has not changed stays at 1.
+# An item's `v` is a format that can read it. A function refuses a newer one than it knows.
 FIRST_FORMAT, NEWEST_FORMAT = 1, 3
 
 Item = dict[str, Any]

@@ -9,9 +9,10 @@ import pytest
 from baton.local.oauth import oauth_provider
 from baton.local.serving import Response, serving
 from lambdas.api import openapi
-from lambdas.runtime.settings import Traces
+from lambdas.runtime.settings import READS, Limits, Storage, Traces
 from tests.infra import everything
-from tests.infra.iam import Need, allows, arn, listed, needs, statements
+from tests.infra.every_call import asked_in, note_policies, refused
+from tests.infra.iam import Need, allows, arn, listed, statements
 from tests.kit.receiver import receiving
 from tests.kit.rig import Rig, rigged
 
@@ -62,16 +63,7 @@ def used(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def asked(used):
-    """Each thing that IAM would have been asked: the role, its tenant tag, and the need."""
-    calls, _ = used
-    tags = {call["issued"]: call["tags"][0]["Value"] for call in calls if "issued" in call}
-    found = (
-        ("tenant" if call["key"] in tags else call["function"], tags.get(call["key"]), need)
-        for call in calls
-        if "key" in call
-        for need in needs(call["service"], call["operation"], call["params"])
-    )
-    return list({str(each): each for each in found}.values())
+    return asked_in(used[0])
 
 
 @pytest.fixture(scope="module")
@@ -89,11 +81,9 @@ def stacks(synthesize):
 
 @pytest.fixture(scope="module")
 def policies(stacks):
-    return {name: statements(stacks, role) for name, role in ROLES.items()}
-
-
-def refused(policies, asked):
-    return [(role, need) for role, tag, need in asked if not allows(policies[role], need, tag)]
+    found = {name: statements(stacks, role) for name, role in ROLES.items()}
+    note_policies(found)
+    return found
 
 
 def test_every_route_was_used(used):
@@ -102,6 +92,20 @@ def test_every_route_was_used(used):
     routes = [f"{verb.upper()} {path}" for path, verbs in paths.items() for verb in verbs]
     patterns = {route: re.sub(r"\{\w+\}", "[^/]+", route) for route in routes}
     assert [r for r, it in patterns.items() if not any(re.fullmatch(it, q) for q in requests)] == []
+
+
+@pytest.mark.parametrize("function", READS)
+def test_a_function_has_the_variables_that_it_has_locally(stacks, function):
+    groups = (Limits, Storage, *READS[function])
+    declared = {
+        f"BATON_{name.upper()}": it for group in groups for name, it in group.model_fields.items()
+    }
+    given = {
+        it
+        for it in stacks.variables(ROLES[function].replace("Role", "Function"))
+        if it.startswith("BATON_")
+    }
+    assert {name for name, it in declared.items() if it.is_required()} <= given <= declared.keys()
 
 
 def test_every_call_is_allowed(policies, asked):

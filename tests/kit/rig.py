@@ -21,7 +21,8 @@ from baton.local.model import scripted_model
 from baton.local.options import Options
 from baton.local.stack import STORAGE, local_stack
 from lambdas.runtime import stores
-from lambdas.runtime.settings import Access, Agents, Host, Limits
+from lambdas.runtime.settings import READS, Access, Agents, Host, Limits
+from tests.infra import every_call
 from tests.kit.director import Director
 from tests.kit.isolation import ROOT
 
@@ -138,6 +139,11 @@ class Rig:
         text, variables = _described(invocation), {}
         for whom, overrides in list(self._overrides.items()):
             variables |= overrides if whom in text else {}
+        unread = {group for groups in READS.values() for group in groups} - {
+            *READS[invocation.function]
+        }
+        for name in (name for group in unread for name in group.model_fields):
+            variables.pop(f"BATON_{name.upper()}", None)  # as the template would not give it
         if invocation.function == "worker" and "BATON_WORKER_TIMEOUT_SECONDS" in variables:
             invocation = replace(invocation, timeout=int(variables["BATON_WORKER_TIMEOUT_SECONDS"]))
         return replace(invocation, variables=frozenset(variables.items()))
@@ -264,3 +270,4 @@ def rigged(*, limits=None, access=None, environment=None, instrumented=True, **o
         with local_stack(chosen) as stack:
             rig.attach(stack)
             yield rig
+        every_call.note_calls(rig.calls())

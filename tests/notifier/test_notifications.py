@@ -43,7 +43,7 @@ def unsent(rig, tenant="default"):
     return rig.stack.emulator.client("dynamodb").query(
         TableName=STORAGE.table_name,
         KeyConditionExpression="pk = :pk",
-        ExpressionAttributeValues={":pk": {"S": outbox.partition(tenant)}},
+        ExpressionAttributeValues={":pk": {"S": outbox.OUTBOX.of(tenant)}},
     )["Items"]
 
 
@@ -114,7 +114,7 @@ def test_what_a_tenant_forges_in_its_outbox_neither_speaks_for_another_nor_block
     huge = {**forged, "tenant": tenant, "user": "😀" * 20_000, "turns": turns}
     texts.append(json.dumps(huge, ensure_ascii=False))
     for number, notice in enumerate([*({"S": text} for text in texts), {"N": "1"}]):
-        key = {"pk": {"S": outbox.partition(tenant)}, "sk": {"S": f"notice/{number}"}}
+        key = {"pk": {"S": outbox.OUTBOX.of(tenant)}, "sk": {"S": f"notice/{number}"}}
         rig.stack.emulator.client("dynamodb").put_item(
             TableName=STORAGE.table_name, Item={**key, "notice": notice}
         )
@@ -123,7 +123,9 @@ def test_what_a_tenant_forges_in_its_outbox_neither_speaks_for_another_nor_block
     at_least(1, lambda: receiver.posts(session.id))
     eventually(lambda: not unsent(rig, tenant))
     assert receiver.posts(victim) == []
-    causes = [it["cause"]["S"] for it in rig.items(tenant) if it["pk"]["S"] == outbox.SET_ASIDE]
+    causes = [
+        it["cause"]["S"] for it in rig.items(tenant) if it["pk"]["S"] == outbox.SET_ASIDE.of()
+    ]
     assert len(causes) == len(texts) + 1
     assert "A name in the notice has more than 512 characters." in causes
 
@@ -135,7 +137,7 @@ def test_an_event_that_eventbridge_will_never_take_is_set_aside_and_still_posted
     rig.complete(session)
     at_least(1, lambda: receiver.posts(session.id))
     eventually(lambda: not unsent(rig, tenant))
-    [kept] = (it for it in rig.items(tenant) if it["pk"]["S"] == outbox.SET_ASIDE)
+    [kept] = (it for it in rig.items(tenant) if it["pk"]["S"] == outbox.SET_ASIDE.of())
     assert kept["cause"]["S"] == "EventBridge answered ValidationException."
 
 

@@ -108,7 +108,7 @@ def test_an_erasure_that_is_cut_off_anywhere_is_finished_by_the_next_run(here, j
 def test_an_erasure_that_runs_out_of_time_calls_the_janitor_again(here, janitor):
     populate("acme", "zelda")
     first = ErasureOrder.place("acme", "zelda")
-    keys = {"pk": {"S": erasure.PARTITION}, "sk": {"S": first.id}}
+    keys = {"pk": {"S": erasure.ORDERS.of()}, "sk": {"S": first.id}}
     inserted = {"Records": [{"eventName": "INSERT", "dynamodb": {"Keys": keys}}]}
     janitor(inserted, seconds=10)
     [rest] = erasure.outstanding()

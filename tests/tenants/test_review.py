@@ -9,8 +9,7 @@ import pytest
 
 from baton.local.processes.bootstrap import LambdaContext
 from lambdas.runtime.dynamodb import typed
-from lambdas.runtime.stores import store_for
-from lambdas.tenants import daily_totals, directory, usage
+from lambdas.tenants import daily_totals, directory, usage, usage_rows
 from lambdas.turns import changes
 from lambdas.turns.models import Failure, Usage
 from lambdas.turns.states import Status
@@ -133,9 +132,9 @@ def test_staff_see_every_tenant(api, monkeypatch):
 
 
 def test_a_row_without_the_newer_numbers_is_read_and_loses_its_name(api, here):
-    key = daily_totals.key("acme", f"day/{daily_totals.today()}//ann")
+    key = daily_totals.USAGE.key(f"day/{daily_totals.today()}//ann", "acme")
     here.put(typed({**key, "spender": '[null, "ann"]', "turns": 2, "cost_usd": 3}))
     ended(Desk(user="ann"), "v1", Status.FAILED)
-    list(usage.anonymise(store_for("acme"), "ann"))
+    list(usage_rows.KIND.erase("acme", "ann"))
     assert rows(api, "group_by=user", "user", "turns", "failed") == [(None, 3, 1)]
     assert rows(api, "group_by=version", "version", "turns") == [(None, 2), ("v1", 1)]

@@ -1,5 +1,6 @@
 """What `baton backup` and `baton restore` call. docs/backups.md has the format."""
 
+from functools import partial
 from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
@@ -12,7 +13,7 @@ from lambdas.service.access import admission
 from lambdas.service.access.permissions import Permission
 from lambdas.service.data import backups, copies, tenant_items
 from lambdas.service.data.backups import Kind, Restored, SessionBackup
-from lambdas.service.data.tenant_items import Item, Tenant, TenantItems
+from lambdas.service.data.tenant_items import Item, Tenant
 from lambdas.service.files import uploads
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import MAX_NAME_CHARACTERS, ImportByUpload, Page, Request
@@ -59,7 +60,7 @@ def list_backup_items(
     user: User = None, namespace: Namespace = None, limit: Limit = 1000, cursor: Cursor = None
 ) -> Reply:
     """List all that the tenant has, or one user. The first item is the tenant itself."""
-    return reply(page(TenantItems(_tenant(namespace), user).after(cursor), limit))
+    return reply(page(tenant_items.listed(_tenant(namespace), user, cursor), limit))
 
 
 @route("POST", "/backup/items", {200: Conflicts}, Permission.STAFF)
@@ -67,8 +68,8 @@ def restore_items(
     body: Items, namespace: Namespace = None, resume_schedules: ResumeSchedules = False
 ) -> Reply:
     """Restore schedules, usage and the budget. What exists is left as it is."""
-    items = TenantItems(_tenant(namespace))
-    outcomes = [items.restore(each, resume_schedules=resume_schedules) for each in body.items]
+    restore = partial(tenant_items.restore, _tenant(namespace), resume_schedules=resume_schedules)
+    outcomes = map(restore, body.items)
     return reply(Conflicts(conflicts=[each for each in outcomes if each]))
 
 

@@ -12,7 +12,8 @@ from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
 from lambdas.service.schedules import NewSchedule, Pause, ScheduleView, view
 from lambdas.service.schemas import Page
-from lambdas.tenants.schedules import Schedule, Schedules
+from lambdas.tenants.schedules import Schedule
+from lambdas.tenants.schedules.store import Schedules
 from lambdas.turns.models import timestamp
 from store_adapter import random_id
 from store_adapter.keys import RANDOM_ID
@@ -80,7 +81,7 @@ def run_schedule(schedule_id: str, idempotency_key: IdempotencyKey = None) -> Re
 
 
 def _schedules() -> Schedules:
-    return Schedules.of(current_caller().tenant)
+    return Schedules(current_caller().tenant)
 
 
 def _is_visible(schedule: Schedule) -> bool:

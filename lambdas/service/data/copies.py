@@ -214,7 +214,7 @@ def _copy(
         events = [it for it in log.read(records, ledger, 0) if it.id <= ledger.events]
         if len(events) < ledger.events:
             raise StoreUnavailableError("Some of the session's events could not be read yet.")
-        bare = ledger if ledger.tail is None else ledger.but(tail=[])
+        bare = ledger.but(tail=[])
         plain[LEDGER] = plain[LEDGER].but(value=bare.stored())
     copy = SessionCopy(
         session_id=session.session_id,

@@ -22,7 +22,7 @@ from lambdas.service.data.copies import CopiedDirectory, SessionCopy
 from lambdas.service.history import deleting, family, past, rewinding
 from lambdas.service.schemas import Request
 from lambdas.tenants.memories import Memories, files_of
-from lambdas.tenants.schedules import Schedules
+from lambdas.tenants.schedules.store import Schedules
 from lambdas.turns import layout
 from lambdas.turns.models import Model
 from lambdas.turns.reader import TurnReader
@@ -64,7 +64,7 @@ def redact(caller: Caller, session: SessionHandle, text: str) -> Redaction:
     forks = [it.session_id for it in relatives if family.is_fork_of(it, session)]
     replaced, files = rewinding.once_free(lambda: _rewrite(session, Redactor(text)))
 
-    redactor, schedules = Redactor(text), Schedules.of(caller.tenant)
+    redactor, schedules = Redactor(text), Schedules(caller.tenant)
     for schedule in schedules.of_session(session.session_id):
         if (prompt := redactor.value(schedule.prompt)) != schedule.prompt:
             schedules.replace_prompt(schedule, prompt)

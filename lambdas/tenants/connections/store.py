@@ -8,12 +8,15 @@ from typing import Any
 from pydantic import Field
 
 from lambdas.runtime import dynamodb
+from lambdas.runtime.stores import store_for
 from lambdas.tenants.connections.encryption import DataKey, Tokens
+from lambdas.tenants.kind import Kind, Listed, Partition, past
 from lambdas.turns.models import Model
 from store_adapter import DynamoDBSessionStore, encode, random_id
 
 # A token that lives for less than an invocation would otherwise be refreshed by every session.
 _JUST_REFRESHED_SECONDS = 60
+_CONNECTIONS = Partition("{}/#connections")
 
 
 class Connection(Model):
@@ -55,7 +58,7 @@ class Connections:
 
     def __init__(self, store: DynamoDBSessionStore) -> None:
         self.namespace = encode(store.namespace)
-        self._partition = f"{self.namespace}/#connections"
+        self._partition = _CONNECTIONS.of(store.namespace)
         self._table = store.backend
 
     def get(self, user: str, name: str) -> Connection | None:
@@ -140,3 +143,18 @@ class Connections:
 
     def _key(self, sort_key: str) -> dict[str, str]:
         return {"pk": self._partition, "sk": sort_key}
+
+
+def _listed(tenant: str, user: str | None, after: str) -> Listed:
+    """No tokens: only who has to connect what again."""
+    found = Connections(store_for(tenant)).all(user)
+    return past(after, {f"{encode(who)}/{it}": {"user": who, "name": it} for who, it in found})
+
+
+KIND = Kind(
+    name="connections",
+    partitions=(_CONNECTIONS,),
+    listed=_listed,
+    restore=None,
+    erase=lambda tenant, user: Connections(store_for(tenant)).erase(user),
+)

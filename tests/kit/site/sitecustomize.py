@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 
 HOME = Path(os.environ.get("RIG_DIRECTORY", ""))
 TRAPS = HOME / "traps"
-TARGET = re.compile(r"lambdas\.(\w+)\.(?:handler|app:app)")
+TARGET = re.compile(r"(?:lambdas|baton\.local)\.(\w+)(?:\.handler|\.app:app)?")
 FUNCTION = next((match[1] for each in sys.orig_argv if (match := TARGET.fullmatch(each))), None)
 REFUSALS = {
     "denied": ("AccessDeniedException", 403),

@@ -1,0 +1,30 @@
+"""All that the table and Parameter Store hold for tenants."""
+
+from lambdas.tenants import (
+    budget,
+    directory,
+    fair_share_store,
+    memories,
+    outbox,
+    secrets,
+    sessions,
+    usage_rows,
+    warming,
+)
+from lambdas.tenants.connections import store as connections
+from lambdas.tenants.schedules import store as schedules
+
+KINDS = (
+    directory.KIND,
+    budget.KIND,
+    usage_rows.KIND,
+    secrets.KIND,
+    memories.KIND,
+    sessions.KIND,
+    connections.KIND,
+    schedules.KIND,
+    outbox.KIND,
+    fair_share_store.KIND,
+    warming.KIND,
+)
+"""Each may add to those before it, as a schedule makes sessions. So erasure goes from the end."""
