@@ -147,6 +147,9 @@ class Turn(Model):
     model: str | None = None
     """The model that answered."""
     feedback: Feedback | None = None
+    """The rating of the session's user, or with none, the first of `ratings`."""
+    ratings: list[Feedback] = []
+    """One for each person who rated it. Only an operator gets the others'."""
     last_event_id: int | None = None
     cost_usd: float = 0
     usage: Usage = Usage()
@@ -173,6 +176,7 @@ class TurnSummary(Model):
     created_at: str
     error: Failure | None = None
     feedback: Feedback | None = None
+    ratings: list[Feedback] = []
     cost_usd: float = 0
 
 
@@ -255,8 +259,9 @@ class SessionView(Model):
     """Set in a list of deleted sessions. `expires_at` is then when it is purged."""
     thread_id: str | None = None
     """The AG-UI thread that made the session."""
+    forked_from: str | None = None
     read_only: bool = False
-    """The caller is only one of those readers."""
+    """The caller is only one of its readers."""
 
 
 class SessionDetail(SessionView):
@@ -265,6 +270,8 @@ class SessionDetail(SessionView):
     last_event_id: int
     cost_usd: float
     tools: list[ClientTool] = []
+    remembered: list[str] = []
+    """The tools that are always allowed."""
 
 
 class Message(Model):
@@ -293,7 +300,11 @@ class Redaction(Model):
 
     replaced: int
     files: list[str]
+    """The binary files that hold it. They are unchanged."""
+    related: list[str] = []
+    """The sessions that share a past with this one through forks, deleted ones too. Redact each."""
     forks: list[str] = []
+    """Those of `related` that were forked from this one."""
 
 
 class Subagent(Model):

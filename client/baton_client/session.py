@@ -63,11 +63,13 @@ class BaseSession(Generic[S]):
         *,
         timeout: float | None = None,
         when_busy: WhenBusy | None = None,
+        replaces: Turn | str | None = None,
+        last_turn: Turn | str | None = None,
         idempotency_key: str | None = None,
         through_jobs: bool = False,
     ) -> Flow[Turn]:
         """`send` a prompt, and `wait` for its turn."""
-        turn = yield from self._send(prompt, when_busy, idempotency_key)
+        turn = yield from self._send(prompt, when_busy, replaces, last_turn, idempotency_key)
         return (yield from self._wait(turn, timeout, through_jobs))
 
     @operation
@@ -76,10 +78,19 @@ class BaseSession(Generic[S]):
         prompt: Content,
         *,
         when_busy: WhenBusy | None = None,
+        replaces: Turn | str | None = None,
+        last_turn: Turn | str | None = None,
         idempotency_key: str | None = None,
     ) -> Flow[Turn]:
-        """Queue a turn, and return at once. `when_busy` says what to do if one is unfinished."""
-        return self._send(prompt, when_busy, idempotency_key)
+        """Queue a turn, and return at once.
+
+        Args:
+            when_busy: What to do if a turn is unfinished.
+            replaces: Rewind to before this turn and queue the new one: both or neither.
+            last_turn: The newest turn that you have seen, or "" for none. If a newer one would be
+                cancelled or undone, nothing is, and the error is `session_changed`.
+        """
+        return self._send(prompt, when_busy, replaces, last_turn, idempotency_key)
 
     @operation
     def wait(
@@ -125,8 +136,10 @@ class BaseSession(Generic[S]):
         return self._api.each(Turn, f"{self._path}/turns", order=order)
 
     @operation
-    def cancel(self, turn: Turn) -> Flow[Turn]:
-        return self._api.one(Turn, "POST", f"{self._turn_path(turn)}/cancel")
+    def cancel(self, turn: Turn | str, *, tool_use_id: str | None = None) -> Flow[Turn]:
+        """With `tool_use_id`, only while it waits on that call. Otherwise that is `not_pending`."""
+        body = given(tool_use_id=tool_use_id)
+        return self._api.one(Turn, "POST", f"{self._turn_path(turn)}/cancel", body)
 
     @operation
     def allow(
@@ -143,7 +156,7 @@ class BaseSession(Generic[S]):
         Args:
             answers: For a question: its text, and the answer to it.
             input: Takes the place of the call's own. The model is told.
-            remember: Allow this tool for the rest of the session.
+            remember: Allow this tool for the rest of the session, or until `forget`.
             by: Who decided, for `turn.approvals`. With JWT auth it is the token's subject.
         """
         options = given(answers=answers, input=input, remember=remember or None, by=by)
@@ -153,6 +166,11 @@ class BaseSession(Generic[S]):
     def deny(self, turn: Turn, reason: str | None = None, *, by: str | None = None) -> Flow[Turn]:
         """Refuse the pending call. The model is told the `reason`."""
         return self._answer(turn, "approval", decision="deny", **given(reason=reason, by=by))
+
+    @operation
+    def forget(self, tool: str) -> Flow[None]:
+        """Take back one of `info().remembered`, so that its next call needs approval again."""
+        return self._api.call("DELETE", f"{self._path}/remembered/{segment(tool)}")
 
     @operation
     def send_result(
@@ -174,7 +192,7 @@ class BaseSession(Generic[S]):
 
     @operation
     def rate(self, turn: Turn | str, rating: Rating, comment: str | None = None) -> Flow[Feedback]:
-        """Give feedback on a turn that has ended. It replaces any earlier feedback."""
+        """Give feedback on a turn that has ended. It replaces only your own earlier one."""
         body = given(rating=rating, comment=comment)
         return self._api.one(Feedback, "PUT", f"{self._turn_path(turn)}/feedback", body)
 
@@ -218,9 +236,15 @@ class BaseSession(Generic[S]):
         return detail
 
     @operation
-    def rewind(self, turn: Turn | str) -> Flow[SessionDetail]:
-        """Return the conversation and the files to just before a turn."""
-        return self._api.one(SessionDetail, "POST", f"{self._path}/rewind", {"turn_id": _id(turn)})
+    def rewind(
+        self, turn: Turn | str, *, last_turn: Turn | str | None = None
+    ) -> Flow[SessionDetail]:
+        """Return the conversation and the files to just before a turn.
+
+        `last_turn` is as for `send`.
+        """
+        body = given(turn_id=_id(turn), last_turn=last_turn and _id(last_turn))
+        return self._api.one(SessionDetail, "POST", f"{self._path}/rewind", body)
 
     @iteration
     def preview_rewind(self, turn: Turn | str) -> Feed[FileChange]:
@@ -245,9 +269,12 @@ class BaseSession(Generic[S]):
         return cast(S, type(self)(self._api, created.session_id, self._toolbox))
 
     @operation
-    def delete(self, *, purge: bool = False) -> Flow[None]:
-        """It can be restored for the stack's `deleted_session_days`, unless you `purge` it."""
-        return self._api.call("DELETE", self._path, purge=flag(purge))
+    def delete(self, *, purge: bool = False, deleted: bool = False) -> Flow[None]:
+        """It can be restored for the stack's `deleted_session_days`, unless you `purge` it.
+
+        `deleted` purges it only if it is deleted already. Otherwise the error is `not_deleted`.
+        """
+        return self._api.call("DELETE", self._path, purge=flag(purge), deleted=flag(deleted))
 
     @operation
     def restore(self) -> Flow[SessionDetail]:
@@ -256,7 +283,7 @@ class BaseSession(Generic[S]):
 
     @operation
     def redact(self, text: str) -> Flow[Redaction]:
-        """Replace a text, such as a pasted password, throughout the conversation, for good."""
+        """Replace a text, such as a password, in the session and its user's memory, for good."""
         return self._api.one(Redaction, "POST", f"{self._path}/redact", {"text": text})
 
     @iteration
@@ -343,8 +370,16 @@ class BaseSession(Generic[S]):
         """A turn's changes, or those to one file, as a diff that `git apply` takes."""
         return self._api.read(f"{self._turn_path(turn)}/changes", format="patch", path=path)
 
-    def _send(self, prompt: Content, when_busy: WhenBusy | None, key: str | None) -> Flow[Turn]:
+    def _send(
+        self,
+        prompt: Content,
+        when_busy: WhenBusy | None,
+        replaces: Turn | str | None,
+        last_turn: Turn | str | None,
+        key: str | None,
+    ) -> Flow[Turn]:
         body = {"prompt": prompt, **given(when_busy=when_busy)}
+        body |= given(replaces=replaces and _id(replaces), last_turn=last_turn and _id(last_turn))
         return self._api.one(Turn, "POST", f"{self._path}/turns", body, key=key)
 
     def _wait(self, turn: Turn | str, timeout: float | None, through_jobs: bool) -> Flow[Turn]:
