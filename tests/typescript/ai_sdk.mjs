@@ -148,3 +148,45 @@ export async function job({ options, id, prompts }) {
   for (const it of [page, reloaded]) await it.assertStored();
   return page.texts();
 }
+
+/** The other tab's turn is never shown here, not even once this page has written after it. */
+export async function staleEdit({ options, prompts }) {
+  const id = await create(options);
+  const page = await open({ options, id });
+  await page.resumed;
+  await page.chat.sendMessage({ text: prompts[0] });
+  const first = page.chat.messages[0].id;
+  await new Client(options).session(id).run(prompts[1]);
+  await page.chat.regenerate();
+  const codes = [page.chat.error?.code];
+  await page.chat.sendMessage({ text: prompts[2] });
+  await page.chat.sendMessage({ text: "An edit", messageId: first });
+  codes.push(page.chat.error?.code);
+  return { codes, rewound: (await all(page.session.turns())).map((it) => it.rewound) };
+}
+
+export async function refusedEdit({ options, prompt }) {
+  const id = await create(options);
+  const page = await open({ options, id });
+  await page.resumed;
+  await page.chat.sendMessage({ text: prompt });
+  await new Client(options).setBudget({ limit_usd: 0 });
+  await page.chat.regenerate();
+  return { code: page.chat.error?.code, texts: (await open({ options, id })).texts() };
+}
+
+export async function messageAfterAnAnswerElsewhere({ options, prompts }) {
+  const id = await create(options);
+  const page = await open({ options, id });
+  await page.resumed;
+  await page.chat.sendMessage({ text: prompts[0] });
+  const other = new Client(options).session(id);
+  const [waiting] = await all(other.turns());
+  const next = await other.wait(await other.allow(waiting));
+  const sent = page.chat.sendMessage({ text: prompts[1] });
+  await eventually(async () => (await other.info()).turns === 2);
+  const { cancel_requested } = await other.turn(next.turn_id);
+  if (!cancel_requested) await other.allow(next);
+  await sent;
+  return (await all(other.turns())).map((it) => it.status);
+}

@@ -110,6 +110,25 @@ export async function everythingElse({ options, prompt }) {
   await client.deleteSchedule(schedule_id);
 }
 
+export async function staleRequests({ options, prompts }) {
+  const session = await new Client(options).createSession();
+  const first = await session.run(prompts.gated);
+  await session.wait(await session.allow(first, { remember: true }));
+  assert.deepEqual((await session.info()).remembered, [first.pending.tool_name]);
+  await session.forget(first.pending.tool_name);
+  const second = await session.run(prompts.gatedAgain);
+
+  const changed = refused(409, "session_changed");
+  const edit = { replaces: first.turn_id, when_busy: "interrupt" };
+  await assert.rejects(session.send("Hi", { ...edit, last_turn: first.turn_id }), changed);
+  const stale = session.cancel(second, { tool_use_id: first.pending.tool_use_id });
+  await assert.rejects(stale, refused(409, "not_pending"));
+  const third = await session.run(prompts.edit, { ...edit, last_turn: second.turn_id });
+  await assert.rejects(session.rewind(third, { last_turn: "" }), changed);
+  await assert.rejects(session.delete({ deleted: true }), refused(409, "not_deleted"));
+  return (await all(session.turns())).map((it) => [it.status, it.rewound]);
+}
+
 /** Replies that the local stack never gives. */
 export async function faults() {
   const answering = (...replies) => {

@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import os
 import threading
 from pathlib import Path
 
@@ -105,3 +106,20 @@ def test_a_message_during_a_job_is_answered_after_it(rig, scenarios, options, tm
     ]
     texts = scenarios.job(options=options, id=session.id, prompts=prompts)
     assert texts == [prompts[0], "3 rows", prompts[1], "Not long."]
+
+
+def test_an_edit_undoes_no_turn_that_the_page_has_not_shown(rig, scenarios, options):
+    seen = scenarios.staleEdit(options=options, prompts=[rig.plan() for _ in range(3)])
+    assert seen == {"codes": ["session_changed"] * 2, "rewound": [False] * 3}
+
+
+def test_a_refused_edit_leaves_the_conversation_as_it_was(rig, scenarios, options):
+    seen = scenarios.refusedEdit(options=options, prompt=(prompt := rig.plan("Kept.")))
+    assert seen == {"code": "budget_exhausted", "texts": [prompt, "Kept."]}
+
+
+def test_a_message_cancels_no_turn_whose_call_was_answered_elsewhere(rig, scenarios, options):
+    deploy = call("mcp__kit__deploy", log=os.devnull)
+    prompts = [rig.plan(deploy, deploy, "Done."), rig.plan()]
+    statuses = scenarios.messageAfterAnAnswerElsewhere(options=options, prompts=prompts)
+    assert statuses == ["completed", "completed"]

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -46,6 +47,13 @@ def test_files_of_any_size_and_name_travel_signed_but_not_to_s3(scenarios, optio
 
 def test_history_and_the_tenants_own_routes(rig, scenarios, options):
     scenarios.everythingElse(options=options, prompt=rig.plan(bash("echo x > a"), "done"))
+
+
+def test_a_request_from_an_old_view_undoes_nothing(rig, scenarios, options):
+    deploy = call("mcp__kit__deploy", log=os.devnull)
+    prompts = {name: rig.plan(deploy, "Done.") for name in ("gated", "gatedAgain")}
+    turns = scenarios.staleRequests(options=options, prompts=prompts | {"edit": rig.plan()})
+    assert turns == [["completed", True], ["cancelled", True], ["completed", False]]
 
 
 def test_faults_are_retried_or_named_and_what_is_unknown_is_passed_on(scenarios):

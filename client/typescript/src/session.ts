@@ -45,9 +45,10 @@ export class Session {
     return this.wait(await this.send(prompt, options), options);
   }
 
-  /** Queues a turn, and returns at once. */
-  send(prompt: Prompt, { when_busy, signal, idempotencyKey }: SendOptions = {}): Promise<Turn> {
-    const body = { prompt, when_busy };
+  /** Queues a turn, and returns at once. With `replaces`, it is an edit or a regeneration. */
+  send(prompt: Prompt, options: SendOptions = {}): Promise<Turn> {
+    const { when_busy, replaces, last_turn, signal, idempotencyKey } = options;
+    const body = { prompt, when_busy, replaces, last_turn };
     return this.#http.json(`POST ${SESSION}/turns`, this.#at({ body, signal, idempotencyKey }));
   }
 
@@ -111,8 +112,11 @@ export class Session {
       .prompt as Prompt;
   }
 
-  cancel(turn: Turn | string, options?: RequestOptions) {
-    return this.#http.json(`POST ${TURN}/cancel`, this.#atTurn(turn, options));
+  /** With `tool_use_id`, only while it waits on that call. Otherwise that is `not_pending`. */
+  cancel(turn: Turn | string, options: RequestOptions & Schemas["Cancel"] = {}) {
+    const { tool_use_id, signal, idempotencyKey } = options;
+    const call = this.#atTurn(turn, { body: { tool_use_id }, signal, idempotencyKey });
+    return this.#http.json(`POST ${TURN}/cancel`, call);
   }
 
   /** Lets the pending call run. A question needs `answers`. */
@@ -123,6 +127,11 @@ export class Session {
   /** Refuses the pending call. The model is told the `reason`. */
   deny(turn: Turn, options: Answer<"reason" | "by"> = {}) {
     return this.#decide(turn, "deny", options);
+  }
+
+  /** Takes back one of `info().remembered`, so that its next call needs approval again. */
+  forget(tool: string, options?: RequestOptions) {
+    return this.#http.send(`DELETE ${SESSION}/remembered/{tool}`, this.#at({ ...options, tool }));
   }
 
   /**
@@ -143,7 +152,7 @@ export class Session {
     return this.#http.json(`POST ${TURN}/result`, this.#atTurn(turn, { body, signal }));
   }
 
-  /** Rates a turn that has ended. */
+  /** Rates a turn that has ended. This replaces only the caller's own rating. */
   setFeedback(turn: Turn | string, body: Body<`PUT ${T}/feedback`>, options?: RequestOptions) {
     return this.#http.json(`PUT ${TURN}/feedback`, this.#atTurn(turn, { ...options, body }));
   }
@@ -174,9 +183,10 @@ export class Session {
   }
 
   /** Returns the conversation and the files to just before a turn. */
-  rewind(turn: Turn | string, options?: RequestOptions) {
-    const body = { turn_id: idOf(turn) };
-    return this.#http.json(`POST ${SESSION}/rewind`, this.#at({ ...options, body }));
+  rewind(turn: Turn | string, options: RequestOptions & Pick<Schemas["Rewind"], "last_turn"> = {}) {
+    const { last_turn, signal, idempotencyKey } = options;
+    const body = { turn_id: idOf(turn), last_turn };
+    return this.#http.json(`POST ${SESSION}/rewind`, this.#at({ body, signal, idempotencyKey }));
   }
 
   /** What `rewind` would do to the files. This changes nothing. */
@@ -190,11 +200,12 @@ export class Session {
     return new Session(this.#http, created.session_id, this.#tools);
   }
 
-  /** Replaces a text with "[redacted]" everywhere in the session, for good. */
+  /** Replaces a text with "[redacted]" in the session and its user's memory, for good. */
   redact(text: string, options?: RequestOptions) {
     return this.#http.json(`POST ${SESSION}/redact`, this.#at({ ...options, body: { text } }));
   }
 
+  /** `purge` removes it for good. So does `deleted`, but only if it is deleted already. */
   delete(options?: Options<`DELETE ${S}`>) {
     return this.#http.send(`DELETE ${SESSION}`, this.#at(options));
   }

@@ -6,7 +6,7 @@ import type { Session } from "../session.js";
 import type { Event, Message, Prompt, Turn } from "../types.js";
 import { MessageBuilder } from "./builder.js";
 import { type BatonMessage, Translator } from "./chunks.js";
-import { pageOf, promptId } from "./page.js";
+import { markSeen, pageOf, promptId } from "./page.js";
 import { partsOf } from "./prompts.js";
 
 /** The conversation so far, for `useChat`'s `messages`. Rewound turns are left out. */
@@ -31,6 +31,7 @@ export async function loadMessages(
     if (!turn.joined) messages.push(reply);
     if (reply.metadata && isFinal(reply.metadata)) pageOf(session).complete.add(turn.turn_id);
   }
+  for (const turn of turns) markSeen(session, turn.turn_id);
   return messages;
 }
 

@@ -1,10 +1,10 @@
 import type { ChatTransport, ToolUIPart, UIMessage, UIMessageChunk } from "ai";
 import { BatonError, hasCode } from "../errors.js";
 import { isFinal } from "../following.js";
-import type { Session } from "../session.js";
+import type { SendOptions, Session } from "../session.js";
 import type { Turn } from "../types.js";
 import { type BatonMessage, type Chunk, Translator, type TurnMetadata } from "./chunks.js";
-import { pageOf, rememberTurn, turnOf } from "./page.js";
+import { lastSeenFrom, markSeen, pageOf, rememberTurn, turnOf } from "./page.js";
 import { promptOf } from "./prompts.js";
 
 export interface TransportOptions {
@@ -53,8 +53,9 @@ export class BatonTransport<M extends UIMessage = BatonMessage> implements ChatT
     }
     const shown = metadataOf(message);
     if (!shown?.pending) throw new BatonError("The last message is not waiting for an answer.");
-    const turn = await this.#answer(shown, answerIn(message));
-    return streamOf(this.#follow(turn, abortSignal, shown));
+    const turn = await this.session.turn(shown.turn_id);
+    const answered = await this.#answer(turn, answerIn(message));
+    return streamOf(this.#follow(answered ?? turn, abortSignal, shown));
   }
 
   async reconnectToStream({ abortSignal: signal }: { abortSignal?: AbortSignal }) {
@@ -74,45 +75,44 @@ export class BatonTransport<M extends UIMessage = BatonMessage> implements ChatT
   async #send(message: M, previous: M | undefined): Promise<Turn> {
     const { session } = this;
     const prompt = await promptOf(message.parts);
-    const [replaced, before] = [turnOf(session, message.id), metadataOf(previous)];
+    const replaced = turnOf(session, message.id);
     if (message.id.startsWith("inherited-")) {
       throw new BatonError("That message came with a fork or an import, and cannot be replaced.");
     }
+    let options: SendOptions = {};
     if (replaced) {
-      await this.#rewind(replaced);
-    } else if (before?.pending && before.pending.kind !== "job") {
-      // The user wrote instead of answering, and the new turn would be queued behind that wait.
-      const answer = before.pending.kind === "client_tool" && answerIn(previous);
-      if (answer) await this.#answer(before, answer);
-      await session.cancel(before.turn_id);
+      const last_turn = lastSeenFrom(session, replaced);
+      options = { replaces: replaced, last_turn, when_busy: "interrupt" };
+    } else {
+      await this.#endWait(previous);
     }
-    const turn = await session.send(prompt);
+    const turn = await session.send(prompt, options);
     rememberTurn(session, message.id, turn.turn_id);
+    markSeen(session, turn.turn_id);
     return turn;
   }
 
-  /** A rewind needs an idle session. */
-  async #rewind(turnId: string): Promise<void> {
+  /** If the user wrote instead of answering, the new turn would be queued behind that wait. */
+  async #endWait(message: M | undefined): Promise<void> {
     const { session } = this;
-    const ids = (await session.info()).unfinished_turns;
-    for (const id of ids.toReversed()) await session.cancel(id).catch(ignore("turn_joined"));
-    for (const id of ids) await session.wait(await session.cancel(id));
-    await session.rewind(turnId);
+    const shown = metadataOf(message);
+    if (!shown?.pending || shown.pending.kind === "job") return;
+    const output = shown.pending.kind === "client_tool" && answerIn(message);
+    const answered = output && (await this.#answer(await session.turn(shown.turn_id), output));
+    // A turn that went on because of an answer from elsewhere is not this page's to cancel.
+    const tool_use_id = answered ? undefined : shown.pending.tool_use_id;
+    await session.cancel(shown.turn_id, { tool_use_id }).catch(ignore("not_pending"));
   }
 
-  /** If the call has been answered elsewhere, the page just follows what came of that. */
-  async #answer(shown: TurnMetadata, part: ToolUIPart | undefined): Promise<Turn> {
-    const { session } = this;
-    const turn = await session.turn(shown.turn_id);
-    if (!part || turn.pending?.tool_use_id !== part.toolCallId) return turn;
-    const answered = await sendAnswer(session, turn, part).catch(
-      ignore("not_pending", "already_decided"),
-    );
-    return answered ?? turn;
+  /** Gives undefined if the call has been answered elsewhere. */
+  async #answer(turn: Turn, part: ToolUIPart | undefined): Promise<Turn | undefined> {
+    if (!part || turn.pending?.tool_use_id !== part.toolCallId) return undefined;
+    return sendAnswer(this.session, turn, part).catch(ignore("not_pending", "already_decided"));
   }
 
   async *#replay(turns: Turn[], signal: AbortSignal | undefined): AsyncGenerator<Chunk> {
     for (const turn of turns) {
+      markSeen(this.session, turn.turn_id);
       if (!isFinal(yield* this.#follow(turn, signal))) return;
     }
   }
