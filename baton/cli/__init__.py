@@ -62,8 +62,9 @@ _command = typer.main.get_command(app)
 
 
 def run(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        _command(arguments, prog_name="baton")
+        _command(arguments, prog_name="baton", obj=[*arguments])  # `advise` repeats them
     except (BatonError, OSError) as error:
         print_error(str(error))
         sys.exit(EXIT_ERROR)

@@ -30,6 +30,10 @@ User = Annotated[
 Version = Annotated[
     str | None, typer.Option(metavar="NAME", callback=_not_blank, help="A version of the agent.")
 ]
+LastTurn = Annotated[
+    str | None,
+    typer.Option(metavar="TURN", help="Refuse if a turn after this would be cancelled or undone."),
+]
 AllTenants = Annotated[bool, typer.Option("--all-tenants", help="The whole deployment.")]
 Metadata = Annotated[
     list[str] | None,

@@ -84,6 +84,17 @@ def test_typing_steers_the_turn_and_rewind_undoes_both(rig, start, session, tmp_
     assert (list(session.messages()), list(session.files())) == ([], [])
 
 
+def test_rewind_first_shows_a_turn_that_came_from_elsewhere(rig, start, session):
+    chat = start("--resume", session.id)
+    chat.expect_exact("you> ")
+    elsewhere = rig.complete(session)
+    chat.exchange(rig.plan("Mine."), "Mine.", "you> ")
+    chat.exchange("/rewind 2", "you> ")
+    assert [turn.rewound for turn in session.turns()] == [False, False]
+    assert elsewhere.prompt in chat.before
+    chat.exchange("/rewind 2", f"to before: {elsewhere.prompt}")
+
+
 def test_a_client_tool_is_explained_and_can_be_answered_by_hand(rig, command, client):
     tool = {"name": "locate", "description": "Where?", "input_schema": {"type": "object"}}
     session = client.create_session(tools=[tool])

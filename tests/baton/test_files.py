@@ -65,19 +65,19 @@ def test_a_rewind_names_what_it_would_lose_and_a_fork_brings_that_back(
     rig, command, client, session
 ):
     session.put_file("notes", b"old\n")
-    turn = rig.complete(session, bash("echo new > notes"), "done")
+    turn = rig.complete(session, bash("echo new > notes; touch made"), "done")
     session.put_file("upload", b"later")
     which = session.id, turn.turn_id
     assert "-old\n+new\n" in command("sessions", "changes", *which, "--patch").stdout
-    assert command("sessions", "changes", *which).stdout.split()[3:5] == ["notes", "modified"]
+    assert command("sessions", "changes", *which).stdout.split()[3:5] == ["made", "added"]
 
     preview = json.loads(command("sessions", "rewind", *which, "--dry-run", "--json").stdout)
-    assert [each["change"] for each in preview] == ["modified", "deleted"]
+    assert [each["change"] for each in preview] == ["deleted", "modified"]
     asked = command("sessions", "rewind", *which, terminal=True, input="n\n", code=1).stdout
-    assert asked.startswith("This will revert notes\nThis will delete upload\nRewind?")
-    assert contents(session) == {"notes": b"new\n", "upload": b"later"}
+    assert asked.startswith("This will delete made\nThis will revert notes\nRewind?")
+    assert contents(session) == {"made": b"", "notes": b"new\n", "upload": b"later"}
 
     command("sessions", "rewind", *which, terminal=True, input="y\n")
-    assert contents(session) == {"notes": b"old\n"}
+    assert contents(session) == {"notes": b"old\n", "upload": b"later"}
     fork = command("sessions", "fork", session.id, "--after-turn", turn.turn_id).stdout.strip()
     assert client.session(fork).get_file("notes") == b"new\n"

@@ -30,8 +30,10 @@ def test_a_job_is_listed_and_given_its_result(command, session, query):
     turn = session.run(query)
     [waiting] = json.loads(command("waiting", "--json").stdout)
     assert "waiting (job)" in command("sessions", "turns", session.id).stdout
-    for key in ([], ["--key", waiting["pending"]["key"]]):  # a callback may come twice
-        command("result", session.id, turn.turn_id, "-", *key, input="3 rows\n")
+    result, key = ("result", session.id, turn.turn_id, "-"), waiting["pending"]["key"]
+    assert f"- --key {key}\n" in command(*result, input="Unasked\n", code=2).stderr
+    for _ in range(2):  # a callback may come twice
+        command(*result, "--key", key, input="3 rows\n")
     assert session.wait(turn, through_jobs=True).result == "3 rows"
 
 

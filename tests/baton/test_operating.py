@@ -36,6 +36,8 @@ def test_sessions_are_made_for_a_user_and_found_again(rig, command, client):
         (["run", "hi", "--metadata", "{plan"], "not JSON"),
         (["run", "hi", "--resume", "s", "--user", "ada"], "--resume names a session"),
         (["approve", "s", "--input", "[]"], "JSON object"),
+        (["result", "s", "t", "done", "--call", "c", "--key", "k"], "not both"),
+        (["run", "hi", "--replaces", "t"], "--resume or --continue"),
         (["erase", "acme", "--user", "", "--yes"], "empty"),
         (["secrets", "put", "KEY"], "empty"),
         (["schedules", "create", "hi"], "--cron or --at"),
@@ -52,9 +54,10 @@ def test_waiting_calls_are_listed_approved_and_denied(rig, command, session, tmp
     assert session.id in command("waiting").stdout
     assert "another call" in command("approve", session.id, "--call", "stale", code=5).stderr
     edited = json.dumps({"log": str(tmp_path / "log")})
-    command("approve", session.id, "--input", edited, "--by", "ada")
-    session.wait(turn)
-    command("deny", session.id, turn.turn_id, "--reason", "Once is enough.")
+    first = turn.pending.tool_use_id
+    command("approve", session.id, "--call", first, "--input", edited, "--by", "ada")
+    second = session.wait(turn).pending.tool_use_id
+    command("deny", session.id, turn.turn_id, "--call", second, "--reason", "Once is enough.")
     turn = session.wait(turn)
     assert (turn.approvals[0].decision, turn.approvals[0].by) == ("allow", "ada")
     assert "Once is enough." in turn.result
@@ -161,12 +164,37 @@ def test_an_operator_gets_from_a_versions_counts_to_its_turns(rig, command, sess
         assert "model_refused: down: Rude." in line
 
 
-def test_a_session_is_redacted_deleted_restored_and_purged(rig, command, session, connection):
-    rig.override(connection["BATON_TENANT"], deleted_session_days=7)
-    session.put_file("keys", b"hunter22")
+def test_a_list_of_feedback_has_each_persons_rating(rig, command, client):
+    session = client.create_session(user="ada")
+    rate = "feedback", "set", session.id, rig.complete(session).turn_id
+    command(*rate, "up", "--as-user", "ada")
+    command(*rate, "down", "--comment", "Wrong.")
+    assert "up by ada; down: Wrong." in command("feedback", "list", "--rating", "down").stdout
+
+
+def test_a_redaction_names_the_binary_files_and_every_related_session(command, session):
+    session.put_file("notes.txt", b"hunter22")
+    session.put_file("keys.bin", b"\0hunter22")
+    fork = session.fork()
+    sibling, child = session.fork(), fork.fork()
+    child.delete()
+    _, file, *related = command("sessions", "redact", fork.id, input="hunter22").stdout.splitlines()
+    assert file == "This binary file still holds it: keys.bin"
+    assert {line.split()[-1] for line in related} == {session.id, sibling.id, child.id}
+    assert "keys.bin" in command("sessions", "redact", child.id, input="hunter22").stdout
+
+
+def test_only_a_deleted_session_is_purged_as_one(command, session):
+    purge = "sessions", "delete", session.id, "--deleted"
+    assert "not deleted" in command(*purge, "--yes", code=5).stderr
+    session.delete()
+    assert "for good?" in command(*purge, input="y\n").stdout
+    command("sessions", "restore", session.id, code=5)
+
+
+def test_a_session_is_redacted_deleted_restored_and_purged(rig, command, session):
     rig.complete(session, "It is hunter22.")
-    said = command("sessions", "redact", session.id, input="hunter22\r\n").stdout
-    assert "still holds it: keys" in said
+    command("sessions", "redact", session.id, input="hunter22\r\n")
     command("sessions", "delete", session.id, input="y\n")
     assert session.id in command("sessions", "list", "--deleted").stdout
     command("sessions", "restore", session.id)

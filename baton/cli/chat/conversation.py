@@ -2,17 +2,16 @@
 
 import sys
 from contextlib import nullcontext, suppress
-from itertools import islice
 
 import typer
 
 from baton.cli.chat import questions
+from baton.cli.chat.rewinding import Rewinder
 from baton.cli.chat.screen import Screen
 from baton.cli.chat.steering import Steering
 from baton.cli.connection import connected
 from baton.cli.options import AgentName, Continue, Metadata, Resume, User, Version, chosen_session
-from baton.cli.sessions.changes import confirm_rewind
-from baton.cli.terminal import minute, one_line, print_error, say
+from baton.cli.terminal import minute, print_error, say
 from baton_client import ApiError, Client, Session, Turn
 
 _KEYS = "Type during a turn to steer it. /rewind undoes a turn, Ctrl-C cancels one, Ctrl-D leaves."
@@ -37,18 +36,19 @@ def chat(
         import readline  # noqa: F401  (gives input() editing and history)
 
     session = chosen_session(client, resume, latest, agent, user, metadata, version)
-    unfinished, steering = session.info().unfinished_turns, Steering(session)
+    steering, rewinder = Steering(session), Rewinder(session)
+    unfinished = session.info().unfinished_turns
     say(f"Session {session.id}.\n{_KEYS}", "dim")
     with suppress(EOFError, KeyboardInterrupt, typer.Abort):
         for turn_id in unfinished:
-            _converse(session, session.turn(turn_id), steering)
+            _converse(session, session.turn(turn_id), steering, rewinder)
         while not steering.left:
             try:
                 match (prompt := input("\nyou> ")).split():
                     case ["/rewind", *count]:
-                        _rewind(session, " ".join(count) or "1")
+                        rewinder.rewind(" ".join(count) or "1")
                     case [_, *_]:
-                        _converse(session, session.send(prompt), steering)
+                        _converse(session, session.send(prompt), steering, rewinder)
             except ApiError as error:
                 if error.status in (401, 403, 404):
                     raise
@@ -81,26 +81,11 @@ def follow(session: Session, turn: Turn, steering: Steering | None = None) -> Tu
             session.cancel(turn)
 
 
-def _converse(session: Session, turn: Turn, steering: Steering) -> None:
+def _converse(session: Session, turn: Turn, steering: Steering, rewinder: Rewinder) -> None:
+    rewinder.saw(turn)
     follow(session, turn, steering)
     while steering.sent:
-        if not (turn := session.turn(steering.sent.popleft().turn_id)).joined:
+        rewinder.saw(turn := session.turn(steering.sent.popleft().turn_id))
+        if not turn.joined:
             say(f"\nyou> {turn.prompt}", "dim")
             follow(session, turn, steering)
-
-
-def _rewind(session: Session, count: str) -> None:
-    if not (count.isdecimal() and len(count) < 6 and int(count)):
-        print_error("Give /rewind a number of turns, or nothing for the last one.")
-        return
-    ran = (t for t in session.turns(order="desc") if t.started_at and not (t.rewound or t.joined))
-    if len(undone := list(islice(ran, int(count)))) < int(count):
-        print_error(f"The session has {len(undone)} turns to undo.")
-        return
-    if not confirm_rewind(session, undone[-1]):
-        return
-    session.rewind(undone[-1])
-    prompt = one_line(undone[-1].prompt or undone[-1].turn_id, 100)
-    say(f"Rewound the conversation and the files to before: {prompt}", "yellow")
-    fork = f"baton sessions fork {session.id} --after-turn {undone[0].turn_id}"
-    say(f"To get a copy of what was undone: {fork}", "dim")

@@ -1,10 +1,12 @@
 """`baton waiting`, `approve`, `deny` and `result`: answering turns from outside their chat."""
 
 import json
+import sys
 from typing import Annotated
 
 import typer
 
+from baton.cli.advice import advise
 from baton.cli.connection import AsJson, SessionId, TurnId, connected
 from baton.cli.options import json_object, pairs
 from baton.cli.terminal import minute, print_json, print_table, read_input, say
@@ -15,9 +17,11 @@ WaitingTurnId = Annotated[
 ]
 CallId = Annotated[
     str | None,
-    typer.Option("--call", metavar="ID", help="Refuse unless this is the call that is waiting."),
+    typer.Option("--call", metavar="ID", help="One of `baton waiting`. Without it, you are asked."),
 ]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who decided, for the record.")]
+
+_EXIT_USAGE = 2
 
 
 @connected
@@ -28,16 +32,17 @@ def waiting(client: Client, as_json: AsJson = False) -> None:
         print_json(found)
         return
     rows = (
-        (turn.session_id, turn.turn_id, call.kind, minute(call.expires_at), _described(call))
-        for turn in found
-        if (call := turn.pending)
+        (t.session_id, t.turn_id, it.tool_use_id, it.kind, minute(it.expires_at), _described(it))
+        for t in found
+        if (it := t.pending)
     )
-    print_table(["Session", "Turn", "Kind", "Expires (UTC)", "Call"], rows, ids=2)
+    print_table(["Session", "Turn", "Call", "Kind", "Expires (UTC)", "Tool"], rows, ids=3)
 
 
 @connected
 def approve(
     client: Client,
+    context: typer.Context,
     session_id: SessionId,
     turn_id: WaitingTurnId = None,
     call_id: CallId = None,
@@ -56,6 +61,9 @@ def approve(
     new_input = None if edited is None else json_object(edited, "--input")
     session, answers = client.session(session_id), pairs(answer, "--answer")
     turn, call = _waiting(session, turn_id, call_id)
+    if call_id is None:
+        how = " with your input" * (edited is not None) + ", and its later calls" * remember
+        _confirm(context, call, f"Allow it{how}?")
     session.allow(turn, answers=answers, input=new_input, remember=remember, by=by)
     say(f"Allowed {_described(call if new_input is None else call.but(input=new_input))}")
 
@@ -63,6 +71,7 @@ def approve(
 @connected
 def deny(
     client: Client,
+    context: typer.Context,
     session_id: SessionId,
     turn_id: WaitingTurnId = None,
     call_id: CallId = None,
@@ -72,6 +81,8 @@ def deny(
     """Refuse the call that a session is waiting on."""
     session = client.session(session_id)
     turn, call = _waiting(session, turn_id, call_id)
+    if call_id is None:
+        _confirm(context, call, "Deny it?")
     session.deny(turn, reason, by=by)
     say(f"Denied {_described(call)}")
 
@@ -79,17 +90,25 @@ def deny(
 @connected
 def result(
     client: Client,
+    context: typer.Context,
     session_id: SessionId,
     turn_id: TurnId,
     content: Annotated[str, typer.Argument(help="The result, or - for standard input.")],
-    key: Annotated[
-        str | None, typer.Option(help="The job's key. By default, the call that is waiting.")
-    ] = None,
+    call_id: CallId = None,
+    key: Annotated[str | None, typer.Option(help="A job's key, in place of --call.")] = None,
     is_error: Annotated[bool, typer.Option("--error", help="The call failed.")] = False,
 ) -> None:
     """Give a turn the result of a job or a client tool."""
+    if call_id is not None and key is not None:
+        raise typer.BadParameter("Give --call or --key, not both.")
+    session = client.session(session_id)
+    turn: Turn | str = turn_id
+    if key is None:
+        turn, call = _waiting(session, turn_id, call_id)
+        if call_id is None:
+            _confirm(context, call, "Give it this result?", call.key)
     text = read_input() if content == "-" else content
-    client.session(session_id).send_result(turn_id, text, is_error=is_error, key=key)
+    session.send_result(turn, text, is_error=is_error, key=key)
 
 
 def _waiting(session: Session, turn_id: str | None, call_id: str | None) -> tuple[Turn, Pending]:
@@ -99,8 +118,21 @@ def _waiting(session: Session, turn_id: str | None, call_id: str | None) -> tupl
     if turn.pending is None:
         raise BatonError(f"Turn {turn.turn_id} is {turn.status}, not waiting for an answer.")
     if call_id not in (None, turn.pending.tool_use_id):
-        raise BatonError(f"The turn is waiting on another call: {_described(turn.pending)}")
+        other = f"{turn.pending.tool_use_id}: {_described(turn.pending)}"
+        raise BatonError(f"The turn is waiting on another call, {other}")
     return turn, turn.pending
+
+
+def _confirm(context: typer.Context, call: Pending, question: str, key: str | None = None) -> None:
+    """A command that names no call would, if it were repeated, answer the next one unseen."""
+    if not sys.stdin.isatty():
+        text = f"Nothing was sent. The turn waits on call {call.tool_use_id}: {_described(call)}"
+        option = ("--key", key) if key else ("--call", call.tool_use_id)
+        advise(context, f"{text}\nTo answer that call, name it:", *option)
+        raise typer.Exit(_EXIT_USAGE)
+    say(f"{call.tool_name} ({call.tool_use_id}) is waiting:", "bold yellow")
+    say(json.dumps(call.input, indent=2, ensure_ascii=False))
+    typer.confirm(question, abort=True)
 
 
 def _described(call: Pending) -> str:

@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
+from baton.cli.advice import advise
 from baton.cli.connection import AsJson, SessionId, TurnId, connected
-from baton.cli.options import Yes
+from baton.cli.options import LastTurn, Yes
 from baton.cli.terminal import one_line, print_bytes, print_json, print_table, say
-from baton_client import ApiError, Client, Session, Turn
+from baton_client import Client, Session, Turn
 from baton_client.models import FileChange
 
 _MOST_NAMED = 20
@@ -36,8 +37,10 @@ def changes(
 @connected
 def rewind(
     client: Client,
+    context: typer.Context,
     session_id: SessionId,
     turn_id: TurnId,
+    last_turn: LastTurn = None,
     yes: Yes = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only list what it would do to the files.")
@@ -51,24 +54,28 @@ def rewind(
     session = client.session(session_id)
     if as_json and not dry_run:
         raise typer.BadParameter("--json goes with --dry-run.")
+    # Read before the preview, so that it names no turn that the preview left out.
+    seen = newest_turn(session) if last_turn is None else last_turn
     if dry_run:
         _print(list(session.preview_rewind(turn_id)), as_json)
+        if last_turn is None and not as_json:
+            advise(context, "To do this and no more:", "--last-turn", seen, without="--dry-run")
     elif yes or confirm_rewind(session, turn_id):
-        session.rewind(turn_id)
+        session.rewind(turn_id, last_turn=seen)
     else:
         raise typer.Abort
+
+
+def newest_turn(session: Session) -> str:
+    """As `last_turn` takes it: empty if there is none."""
+    return next((turn.turn_id for turn in session.turns(order="desc")), "")
 
 
 def confirm_rewind(session: Session, turn: Turn | str) -> bool:
     """Names the files that a rewind would lose, and asks. A script is never asked."""
     if not sys.stdin.isatty():
         return True
-    try:
-        lost = [each for each in session.preview_rewind(turn) if each.change in _LOSSES]
-    except ApiError as error:
-        if error.code not in ("route_not_found", "method_not_allowed"):
-            raise
-        return typer.confirm("This stack is too old to list what a rewind changes. Rewind?")
+    lost = [each for each in session.preview_rewind(turn) if each.change in _LOSSES]
     for each in lost[:_MOST_NAMED]:
         say(f"This will {_LOSSES[each.change]} {one_line(each.path)}", "yellow")
     if len(lost) > _MOST_NAMED:

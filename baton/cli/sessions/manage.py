@@ -8,7 +8,7 @@ import typer
 
 from baton.cli.connection import AsJson, SessionId, connected
 from baton.cli.options import AgentName, User, Yes
-from baton.cli.sessions import changes
+from baton.cli.sessions import changes, remembered
 from baton.cli.terminal import minute, one_line, print_json, print_table, read_secret, say
 from baton_client import Client, Turn
 from baton_client.models import Approval
@@ -63,7 +63,9 @@ def show(client: Client, session_id: SessionId, as_json: AsJson = False) -> None
         return
     say(one_line(info.title or info.first_prompt or info.session_id), "bold")
     labels = {"agent": info.agent, "user": info.user, "tagged": info.tag}
+    labels["forked from"] = info.forked_from
     labels["shared with"] = ", ".join(info.shared_with)
+    labels["always allows"] = ", ".join(info.remembered)
     about = "".join(f", {name} {one_line(value)}" for name, value in labels.items() if value)
     say(f"{info.turns} turns, ${info.cost_usd:.4f}{about}", "dim")
     decisions = {each.tool_use_id: each for turn in session.turns() for each in turn.approvals}
@@ -151,6 +153,8 @@ def _status(turn: Turn) -> str:
 
 app.command()(changes.changes)
 app.command()(changes.rewind)
+app.command()(remembered.remembered)
+app.command()(remembered.forget)
 
 
 @app.command()
@@ -187,14 +191,17 @@ def delete(
     client: Client,
     session_id: SessionId,
     purge: Annotated[bool, typer.Option("--purge", help="For good, and at once.")] = False,
+    deleted: Annotated[
+        bool, typer.Option("--deleted", help="Purge it, but only if it is deleted already.")
+    ] = False,
     yes: Yes = False,
 ) -> None:
     """Delete a session and its files. If the stack keeps deleted sessions, it can be restored."""
-    session = client.session(session_id)
+    session, for_good = client.session(session_id), purge or deleted
     if not yes:  # a session that is already deleted has no title to read, but can be purged
-        name = session_id if purge else session.info().title or session_id
-        typer.confirm(f"Delete {one_line(name, 60)}{' for good' * purge}?", abort=True)
-    session.delete(purge=purge)
+        name = session_id if for_good else session.info().title or session_id
+        typer.confirm(f"Delete {one_line(name, 60)}{' for good' * for_good}?", abort=True)
+    session.delete(purge=purge, deleted=deleted)
 
 
 @app.command()
@@ -207,13 +214,16 @@ def restore(client: Client, session_id: SessionId) -> None:
 @app.command()
 @connected
 def redact(client: Client, session_id: SessionId, as_json: AsJson = False) -> None:
-    """Remove a text from a conversation, for good. It is read from a prompt or standard input."""
+    """Remove a text from a session, its text files and its user's memory, for good.
+
+    The text is read from a prompt or standard input. The session may be a deleted one.
+    """
     done = client.session(session_id).redact(read_secret("Text"))
     if as_json:
         print_json(done)
         return
     say(f"Replaced it in {done.replaced} places.")
     for path in done.files:
-        say(f"This file still holds it: {one_line(path)}", "yellow")
-    for fork_id in done.forks:
-        say(f"This fork may still hold it: {fork_id}", "yellow")
+        say(f"This binary file still holds it: {one_line(path)}", "yellow")
+    for related_id in done.related:
+        say(f"This related session may hold it, so redact it too: {related_id}", "yellow")

@@ -6,9 +6,18 @@ from typing import Annotated
 import typer
 
 from baton.cli.connection import AsJson, connected
-from baton.cli.options import AgentName, Continue, Metadata, Resume, User, Version, chosen_session
+from baton.cli.options import (
+    AgentName,
+    Continue,
+    LastTurn,
+    Metadata,
+    Resume,
+    User,
+    Version,
+    chosen_session,
+)
 from baton.cli.terminal import plain, print_error, print_json
-from baton_client import Client, Status
+from baton_client import ApiError, BatonError, Client, Status
 from baton_client.models import WhenBusy
 
 _EXIT = {Status.COMPLETED: 0, Status.FAILED: 1, Status.WAITING: 3, Status.CANCELLED: 4}
@@ -28,6 +37,11 @@ def run_turn(
     when_busy: Annotated[
         WhenBusy | None, typer.Option(help="What to do if the session has an unfinished turn.")
     ] = None,
+    replaces: Annotated[
+        str | None,
+        typer.Option(metavar="TURN", help="Run in its place. Later turns need --last-turn."),
+    ] = None,
+    last_turn: LastTurn = None,
     as_json: AsJson = False,
     timeout: Annotated[
         float | None, typer.Option(min=0, help="Stop waiting after so many seconds.")
@@ -43,8 +57,16 @@ def run_turn(
         prompt = sys.stdin.read()
     if not prompt.strip():
         raise typer.BadParameter("The prompt is empty.")
+    if replaces is not None and not (resume or latest):
+        raise typer.BadParameter("--replaces needs --resume or --continue.")
     session = chosen_session(client, resume, latest, agent, user, metadata, version)
-    turn = session.send(prompt, when_busy=when_busy)
+    seen = replaces if last_turn is None else last_turn
+    try:
+        turn = session.send(prompt, when_busy=when_busy, replaces=replaces, last_turn=seen)
+    except ApiError as error:
+        if error.code != "session_changed":
+            raise
+        raise BatonError(f"{error} To undo that turn too, give it as --last-turn.") from error
     try:
         turn = session.wait(turn, timeout=timeout, through_jobs=True)
     except TimeoutError:

@@ -10,7 +10,7 @@ from baton.cli.connection import AsJson, SessionId, TurnId, connected
 from baton.cli.options import AgentName, AllTenants, Version
 from baton.cli.terminal import one_line, print_json, print_table
 from baton_client import Client
-from baton_client.models import Rating, TurnSummary
+from baton_client.models import Feedback, Rating, TurnSummary
 
 app = typer.Typer(help="Rate turns, and list the ratings.", no_args_is_help=True)
 
@@ -49,7 +49,7 @@ def set_feedback(
 @app.command()
 @connected
 def delete(client: Client, session_id: SessionId, turn_id: TurnId) -> None:
-    """Remove a turn's rating and its comment."""
+    """Remove your own rating of a turn, and its comment."""
     client.session(session_id).delete_feedback(turn_id)
 
 
@@ -79,7 +79,10 @@ def _print(turns: Iterator[TurnSummary], limit: int, as_json: bool) -> None:
 
 
 def _outcome(turn: TurnSummary) -> str:
-    words = [turn.error.code] if turn.error else []
-    if turn.feedback:
-        words += [turn.feedback.rating, one_line(turn.feedback.comment or "", 100)]
-    return ": ".join(filter(None, words))
+    ratings = "; ".join(map(_described, turn.ratings))
+    return ": ".join(filter(None, [turn.error.code if turn.error else "", ratings]))
+
+
+def _described(feedback: Feedback) -> str:
+    rating = f"{feedback.rating} by {feedback.by}" if feedback.by else feedback.rating
+    return f"{rating}: {one_line(feedback.comment, 100)}" if feedback.comment else rating
