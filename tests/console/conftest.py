@@ -41,6 +41,12 @@ class Console:
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("console", self._logged)
+        page.on("response", self._answered)
+
+    def _answered(self, response):
+        """With no body, a request is invalid only if its query is."""
+        if response.status == 422 and response.request.method in ("GET", "DELETE"):
+            self.faults.append(f"The API refused {response.url}")
 
     def _logged(self, message):
         """A breach of the page's policy is logged. So is each 4xx, which some tests want."""
@@ -122,7 +128,6 @@ def console(browser, rig):
         agent_module="tests.console.agents",
         agents="analyst,writer",
         allowed_tools="",
-        deleted_session_days=7,
     )
     with browser.new_context(viewport=DESKTOP, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE * 500)

@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from baton import Client
 from baton.local.model import Reply
 from tests.kit.rig import eventually
 
@@ -40,16 +41,46 @@ def test_a_count_of_failures_or_ratings_leads_to_its_turns(console, rig):
     expect(page.get_by_role("region", name="Turn 2")).to_contain_text(version)
 
 
+def test_the_thumbs_are_the_viewers_own_and_every_rating_is_shown(console, rig):
+    session = console.client.create_session(user="ada")
+    turn = rig.complete(session)
+    with Client(console.url, tenant=console.tenant, user="ada") as ada:
+        ada.session(session.id).rate(turn, "up", "Clear")
+    pressed, notes = (
+        console.main.get_by_role("button", pressed=True),
+        console.main.locator(".feedback"),
+    )
+    console.open(f"/sessions/{session.id}")
+    expect(notes).to_have_text(["good answerClearada"])
+    expect(pressed).to_have_count(0)
+    console.press("Bad answer")
+    console.confirm("Save", Comment="Wrong")
+    both = ["good answerClearada", "bad answerWrongan operator"]
+    expect(notes).to_have_text(both)
+    expect(pressed).to_have_accessible_name("Bad answer")
+    console.open("/feedback")
+    expect(console.title).to_have_text("Feedback")
+    expect(notes).to_have_text(both)
+    console.open(f"/sessions/{session.id}", **{"as": "ada"})
+    expect(pressed).to_have_accessible_name("Good answer")
+
+
 def test_a_password_is_redacted_and_a_deleted_conversation_is_restored(console, rig):
-    session = console.client.create_session()
+    parent = console.client.create_session()
+    parent.rename("Accounts")
+    session = parent.fork()
     session.put_file("notes.txt", b"hunter2!")
+    session.put_file("keys.bin", b"\0hunter2!")
     session.rename("Logins")
     rig.complete(session, "It is hunter2! today.")
     console.open(f"/sessions/{session.id}")
+    link = console.main.get_by_role("link", name="Fork of Accounts")
+    expect(link).to_have_attribute("href", re.compile(parent.id))
+    console.audit()
     console.press("Redact")
     console.fill(Text="hunter2!")
     console.press("Redact", console.dialog)
-    expect(console.dialog.get_by_role("listitem")).to_have_text(["notes.txt"])
+    expect(console.dialog.get_by_role("listitem")).to_have_text(["keys.bin", parent.id])
     console.press("Close", console.dialog)
     expect(console.main.locator(".prose")).to_have_text("It is [redacted] today.")
 

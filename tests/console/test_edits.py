@@ -67,7 +67,9 @@ def test_attachments_outlive_a_reload_and_a_rewind_and_files_are_named_first(con
     session.put_file("report.md", b"The agent's")
     console.open(f"/sessions/{session.id}")
     console.attach({"report.md": b"Mine", "photo.png": png(7)})
-    console.message.fill(prompt := rig.plan("Seen."))
+    console.message.fill(
+        prompt := rig.plan(call("Write", file_path="made.txt", content="A"), "Seen.")
+    )
     eventually(lambda: page.evaluate(FILES_ARE_STORED))
     page.reload()
     expect(attached).to_have_text(["report.md", "photo.png"])
@@ -85,10 +87,11 @@ def test_attachments_outlive_a_reload_and_a_rewind_and_files_are_named_first(con
 
     session.put_file("later.csv", b"1,2")
     console.press("Rewind to before this turn")
-    expect(console.dialog.get_by_role("listitem")).to_have_text(["removedlater.csv"])
+    expect(console.dialog.get_by_role("listitem")).to_have_text(["removedmade.txt"])
     console.audit()
     console.confirm("Rewind")
     expect(attached).to_have_text(["image-1.png"])
+    assert [file.path for file in session.files()] == ["later.csv", "report.md"]
     console.press("Send")
     console.finished(2)
     assert rig.director.saw(prompt).count('"type": "image"') == 1

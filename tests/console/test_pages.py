@@ -163,7 +163,7 @@ def test_under_jwt_auth_an_expired_token_is_replaced_in_the_page(console, rig, t
         expired, current = issuer.token(exp=1), issuer.token(sub="ada")
         access = {"auth": "jwt", "jwt_issuer": issuer.url, "jwt_audience": AUDIENCE}
         for token in (expired, current):
-            rig.override(token, {"SSL_CERT_FILE": certificate}, **access)
+            rig.override(token, {"SSL_CERT_FILE": certificate}, session_access="tenant", **access)
         with Client(console.url, token=current) as client:
             client.create_session()
             with Client(console.url, tenant=client.me().tenant) as backend:

@@ -47,3 +47,18 @@ def test_a_user_shares_a_conversation_that_the_reader_can_only_read_and_fork(con
 
     console.open(f"/sessions/{session.id}", **{"as": "dee"})
     expect(console.main).to_contain_text("No such conversation")
+
+
+def test_a_reader_loses_only_the_turn_that_is_rewound_and_cannot_fork_from_a_turn(console, rig):
+    session = console.client.create_session(user="ada")
+    session.share("bo")
+    rig.complete(session, "Kept.")
+    second = rig.complete(session, "Taken back.")
+    answers = console.main.locator(".prose")
+    console.open(f"/sessions/{session.id}", **{"as": "bo"})
+    expect(answers).to_have_text(["Kept.", "Taken back."])
+    session.rewind(second)
+    expect(answers).to_have_text(["Kept."])
+    console.page.reload()
+    expect(answers).to_have_text(["Kept."])
+    expect(console.main.get_by_role("button", name="Fork from")).to_have_count(0)

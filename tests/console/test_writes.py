@@ -101,7 +101,13 @@ def answer_what_waits(user, console, rig):
 
     console.open(f"/sessions/{first.id}")
     user.confirm("Deny", "Deny", cards.filter(has_text="echo 2"), writes="POST")
+    cards.filter(has_text="echo 3").get_by_label("Always").check()
     user.confirm("Edit", "Allow as edited", cards.filter(has_text="echo 3"), writes="POST")
+    expect(cards).to_contain_text("Which?")
+    console.audit()
+    user.press("Ask about Bash again", writes="DELETE")
+    assert first.info().remembered == []
+    expect(console.main).not_to_contain_text("Always allowed")
     user.press("Skip", writes="POST")
     cards.get_by_role("radio", name="Red").check()
     user.press("Answer", writes="POST")

@@ -48,9 +48,10 @@ export class Actions {
   }
 
   async send({ text, files, whenBusy, key }) {
+    const seen = whenBusy === "interrupt" && { last_turn: this.conversation.lastTurn };
     await storeFiles(this.api, this.conversation.id, files.stored);
     const body = withoutEmpty({ prompt: await promptOf(text, files), when_busy: whenBusy });
-    const turn = await this.api.post(`${this.path}/turns`, body, key);
+    const turn = await this.api.post(`${this.path}/turns`, { ...body, ...seen }, key);
     this.scroller.toEnd();
     await this.showTurn(turn);
   }
@@ -150,6 +151,7 @@ export class Actions {
   async rewind(turn) {
     const { api, conversation } = this;
     const { turn_id } = turn;
+    const last_turn = conversation.lastTurn;
     const [changes, prompt] = await Promise.all([
       firstItems(api, `${this.path}/rewind`, { turn_id }, MOST_FILES_NAMED, conversation.signal),
       conversation.readPrompt(turn),
@@ -157,13 +159,13 @@ export class Actions {
     ask({
       title: `Rewind to before turn ${numberOf(turn_id)}?`,
       text:
-        "The conversation and its files go back to how they were. What tools did elsewhere, and" +
-        " what the turns cost, stays.",
+        "The conversation and its files go back to how they were. Uploads since the last turn" +
+        " stay, and so does what tools did elsewhere and what the turns cost.",
       fields: () => rewindPreview(changes),
       confirm: "Rewind",
       danger: true,
       action: async () => {
-        await api.post(`${this.path}/rewind`, { turn_id });
+        await api.post(`${this.path}/rewind`, { turn_id, last_turn });
         this.follower.wake();
         if (this.composer.draft.isEmpty) await this.#setDraft(draftOf(prompt));
       },

@@ -38,6 +38,11 @@ export class Conversation {
     return this.turns.find((turn) => !isFinal(turn));
   }
 
+  /** For `last_turn`, with which the API refuses to cancel or undo a turn that is not shown yet. */
+  get lastTurn() {
+    return this.turns.at(-1)?.turn_id ?? "";
+  }
+
   turn(id) {
     return this.#turns.get(id);
   }
@@ -130,11 +135,15 @@ export class Conversation {
 
   /** Of reads that overlap, the one that began last counts. */
   async readTurn(id) {
-    const read = this.#get(`/turns/${id}`);
+    const read = this.#get(`/turns/${id}`).catch((error) => {
+      // A reader loses sight of a turn once it is rewound.
+      if (error.code !== "turn_not_found") throw error;
+    });
     this.#reads.set(id, read);
     const turn = await read;
     if (this.#reads.get(id) !== read) return;
-    this.#turns.set(id, turn);
+    if (turn) this.#turns.set(id, turn);
+    else this.#turns.delete(id);
     this.#stale.delete(id);
     redraw();
   }

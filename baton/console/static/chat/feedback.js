@@ -1,4 +1,4 @@
-// A person's rating of a turn.
+// Ratings of a turn. Each person has their own.
 
 import { withoutEmpty } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
@@ -7,7 +7,8 @@ import { chip, field, iconButton } from "../lib/widgets.js";
 
 /** Pressing the rating that is already given takes it back. */
 export function ratingButtons(turn, actions) {
-  const { api } = actions;
+  const { api, tenant } = actions;
+  const own = turn.ratings.find(({ by }) => by === (tenant.user ?? null));
   const path = `${actions.path}/turns/${turn.turn_id}/feedback`;
   const rate = async (rating, comment) => {
     await api.put(path, { json: withoutEmpty({ rating, comment }) });
@@ -26,7 +27,7 @@ export function ratingButtons(turn, actions) {
       action: ({ comment }) => rate("down", comment.trim()),
     });
   const toggle = (rating, label, give) => {
-    const given = turn.feedback?.rating === rating;
+    const given = own?.rating === rating;
     return iconButton(`thumb-${rating}`, label, given ? takeBack : give, {
       "aria-pressed": String(given),
     });
@@ -36,5 +37,10 @@ export function ratingButtons(turn, actions) {
 
 export function feedbackNote({ rating, comment, by }) {
   const label = rating === "up" ? chip("good answer", "good") : chip("bad answer", "bad");
-  return h("p.feedback", label, comment && h("bdi.verbatim", comment), by && h("bdi.hint", by));
+  return h(
+    "p.feedback",
+    label,
+    comment && h("bdi.verbatim", comment),
+    h("bdi.hint", by ?? "an operator"),
+  );
 }

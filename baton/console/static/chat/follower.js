@@ -76,7 +76,8 @@ export class Follower {
       // No event says that a delay has grown longer, so read the turn on each heartbeat.
       await (events.length ? conversation.refreshStale() : conversation.readTurn(id));
     }
-    const brokeAtOnce = Date.now() - began < RETRY_MS && conversation.turn(id).status === "running";
+    const brokeAtOnce =
+      Date.now() - began < RETRY_MS && conversation.turn(id)?.status === "running";
     if (brokeAtOnce) await conversation.catchUp(LONG_POLL_SECONDS);
   }
 }

@@ -15,12 +15,14 @@ import { Conversation, numberOf } from "./conversation.js";
 import { Follower } from "./follower.js";
 import { textOf } from "./parts.js";
 import { redact } from "./redaction.js";
+import { rememberedTools } from "./remembered.js";
 import { Scroller } from "./scroller.js";
 import { thread } from "./thread.js";
 import { timeline } from "./timeline.js";
 
 export function conversationPage(tenant, signal) {
   let files = null;
+  let parent = null;
   const inspected = cacheOfOne(signal);
   const [, sessionId] = route().parts;
   const schedules = new Listing(signal, tenant.api, "/schedules", { session_id: sessionId });
@@ -50,6 +52,7 @@ export function conversationPage(tenant, signal) {
         session.shared_with?.length > 0 && chip("shared"),
         session.user && h("bdi", session.user),
         h("span", money(session.cost_usd)),
+        session.forked_from && parentLink(`/sessions/${session.forked_from}`),
       ],
       actions: [
         h(
@@ -69,6 +72,12 @@ export function conversationPage(tenant, signal) {
     });
   }
 
+  function parentLink(parentPath) {
+    parent ??= new Resource(signal, () => tenant.api.get(parentPath, {}, signal));
+    const name = `Fork of ${parent.value ? titleOf(parent.value) : "another conversation"}`;
+    return h("bdi", h("a", { href: href(parentPath), title: name }, name));
+  }
+
   function side() {
     const [, , name, ...rest] = route().parts;
     if (name === "files") {
@@ -83,7 +92,10 @@ export function conversationPage(tenant, signal) {
     if (name !== "turns" || !rest[0]) return null;
     const [id] = rest;
     const read = inspected(id, (own) => new Resource(own, () => conversation.inspect(id)));
-    const show = () => timeline(conversation.turn(id), conversation.eventsOf(id));
+    const show = () =>
+      conversation.turn(id)
+        ? timeline(conversation.turn(id), conversation.eventsOf(id))
+        : h("p.hint", "This turn was rewound.");
     return panel(`Turn ${numberOf(id) || ""}`, loaded(read, show));
   }
 
@@ -130,6 +142,7 @@ export function conversationPage(tenant, signal) {
         !scroller.atEnd &&
           iconButton("down", "Go to the end", () => scroller.toEnd(), { class: "to-end" }),
         follower.error && notice("bad", follower.error.message),
+        rememberedTools(conversation),
         conversation.session.read_only
           ? h("p.divider", "Shared with you to read. Fork it to go on.")
           : actions.composer.view({

@@ -6,6 +6,10 @@ import { plural, quoted, titleOf, visible } from "../lib/format.js";
 import { href } from "../lib/router.js";
 import { field } from "../lib/widgets.js";
 
+const RELATED =
+  "These conversations share a past with this one, and may hold it. Redact each. For a deleted" +
+  " one, use the command “baton sessions redact”.";
+
 export function redact({ api, path, session }) {
   const input = {
     name: "text",
@@ -16,7 +20,9 @@ export function redact({ api, path, session }) {
   };
   ask({
     title: `Redact text in ${quoted(titleOf(session))}`,
-    text: "It is replaced with [redacted] everywhere in this conversation. This cannot be undone.",
+    text:
+      "It is replaced with [redacted] in this conversation, its text files, its files' names and" +
+      " its user's memory. This cannot be undone.",
     fields: () =>
       field("Text", h("input.mono", input), "Exactly as it was written. At least 6 characters."),
     confirm: "Redact",
@@ -25,7 +31,7 @@ export function redact({ api, path, session }) {
   });
 }
 
-function report({ replaced, files, forks }) {
+function report({ replaced, files, related }) {
   const list = (intro, items) =>
     items.length > 0 && [
       h("p", intro),
@@ -37,12 +43,13 @@ function report({ replaced, files, forks }) {
     ];
   const link = (id) => h("a", { href: href(`/sessions/${id}`), target: "_blank" }, id);
   ask({
-    title: replaced
-      ? `Redacted in ${plural(replaced, "place")}`
-      : "The conversation does not hold that text",
+    title: replaced ? `Redacted in ${plural(replaced, "place")}` : "Nothing was replaced",
     fields: () => [
-      list("These files hold it, and are unchanged. Delete or replace them.", files.map(visible)),
-      list("These forks have their own copy of the history. Redact each one.", forks.map(link)),
+      list(
+        "These binary files hold it, and are unchanged. Delete or replace them.",
+        files.map(visible),
+      ),
+      list(RELATED, related.map(link)),
     ],
     // The page still holds the text, in everything that it has read.
     dismissed: () => location.reload(),

@@ -37,7 +37,7 @@ export function turnView(turn, steering, actions, diffs) {
     turn.pending && pendingCard(tenant, conversation.id, turn, { answered, readOnly }),
     turn.error && failure(turn.error),
     isFinal(turn) ? footer(turn, events, actions, diffs) : progress(turn, actions),
-    turn.feedback && feedbackNote(turn.feedback),
+    turn.ratings.map(feedbackNote),
     diffs.get(turn.turn_id)?.view(),
   );
 }
@@ -91,6 +91,7 @@ function doing(turn, behind) {
 }
 
 function footer(turn, events, actions, diffs) {
+  const { read_only: readOnly } = actions.conversation.session;
   const took = duration(Date.parse(turn.finished_at) - Date.parse(turn.created_at));
   return h(
     "div.turn-foot",
@@ -104,9 +105,11 @@ function footer(turn, events, actions, diffs) {
       `${took} · ${money(turn.cost_usd)}`,
     ),
     turn.result && copyButton("Copy the answer", turn.result),
-    turn.started_at && !actions.conversation.session.read_only && ratingButtons(turn, actions),
-    turn.started_at &&
-      !turn.joined && [changesButton(turn, actions, diffs), historyButtons(turn, actions)],
+    turn.started_at && [
+      !readOnly && ratingButtons(turn, actions),
+      !turn.joined && changesButton(turn, actions, diffs),
+      !turn.joined && !readOnly && historyButtons(turn, actions),
+    ],
   );
 }
 
@@ -121,8 +124,7 @@ function historyButtons(turn, actions) {
     return button("Get it back in a fork", recover, { class: "quiet small" });
   }
   return [
-    !actions.conversation.session.read_only &&
-      iconButton("rewind", "Rewind to before this turn", () => actions.rewind(turn)),
+    iconButton("rewind", "Rewind to before this turn", () => actions.rewind(turn)),
     iconButton("fork", "Fork from before this turn", () => actions.fork(turn, "before")),
   ];
 }

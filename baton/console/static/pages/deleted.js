@@ -27,10 +27,8 @@ export function deletedPage(tenant, signal) {
         text: "Its history and files cannot be restored afterwards.",
         confirm: "Delete for good",
         danger: true,
-        action: async () => {
-          await api.delete(path, { purge: true });
-          await listing.load();
-        },
+        // It may have been restored since this list was read.
+        action: () => api.delete(path, { deleted: true }).finally(() => listing.load()),
       });
     return h(
       "li.card",

@@ -44,7 +44,7 @@ function turnListPage(title, path) {
 }
 
 function item(turn, ofAnyTenant) {
-  const { session_id, turn_id, tenant, user, error, feedback } = turn;
+  const { session_id, turn_id, tenant, user, error, ratings } = turn;
   const link = href(
     `/sessions/${session_id}/turns/${turn_id}`,
     ofAnyTenant ? { ...NO_FILTERS, tenant } : {},
@@ -64,6 +64,6 @@ function item(turn, ofAnyTenant) {
       h("span", money(turn.cost_usd)),
     ),
     error && notice("bad", h("code", error.code), " ", error.message),
-    feedback && feedbackNote(feedback),
+    ratings.map(feedbackNote),
   );
 }

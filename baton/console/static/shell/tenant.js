@@ -16,7 +16,7 @@ export class Tenant {
     this.api = new Api(name, user);
     this.about = new Resource(signal, () => this.api.about());
     this.me = new Resource(signal, () => this.api.get("/me", {}, signal));
-    this.agents = new Listing(signal, this.api, "/agents", {}, 1000);
+    this.agents = new Resource(signal, () => this.api.get("/agents", {}, signal));
     this.waiting = new Listing(signal, this.api, "/waiting");
     this.#sessionsFor = cacheOfOne(signal);
     every(REFRESH_MS, signal, () => this.refresh());

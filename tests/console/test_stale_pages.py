@@ -1,0 +1,50 @@
+"""A page that is out of date undoes nothing that it has not shown."""
+
+from playwright.sync_api import expect
+
+from tests.kit.director import bash
+
+
+def test_a_rewind_spares_a_turn_that_came_after_its_preview(console, rig):
+    session = console.client.create_session()
+    rig.complete(session)
+    console.open(f"/sessions/{session.id}")
+    console.press("Rewind to before this turn")
+    expect(console.dialog).to_be_visible()
+    rig.complete(session)
+    with console.page.expect_response("**/rewind"):
+        console.press("Rewind", console.dialog)
+    assert [turn.rewound for turn in session.turns()] == [False, False]
+    expect(console.dialog.get_by_role("alert")).to_contain_text("newer turn")
+
+
+def test_an_interrupt_spares_a_turn_that_is_not_shown_yet(console, rig):
+    session = console.client.create_session()
+    rig.run(session, bash("true"))
+    console.open(f"/sessions/{session.id}")
+    console.main.get_by_label("While a turn runs").select_option("interrupt")
+    console.message.fill(rig.plan("Instead."))
+    console.page.route("**/events?*", lambda route: route.fulfill(json={"items": []}))
+    session.send(rig.plan())
+    with console.page.expect_response("**/turns"):
+        console.press("Send")
+    assert [turn.status for turn in session.turns()] == ["waiting", "queued"]
+    expect(console.main).to_contain_text("Not sent")
+
+    console.page.unroute("**/events?*")
+    expect(console.turn(2)).to_be_visible()
+    console.press("Send")
+    expect(console.finished(3)).to_contain_text("Instead.")
+
+
+def test_delete_for_good_spares_a_conversation_that_was_restored(console):
+    session = console.client.create_session()
+    session.delete()
+    console.open("/deleted")
+    console.press("Delete for good")
+    session.restore()
+    with console.page.expect_response(f"**/{session.id}?*"):
+        console.press("Delete for good", console.dialog)
+    assert [each.session_id for each in console.client.sessions()] == [session.id]
+    expect(console.dialog.get_by_role("alert")).to_contain_text("not deleted")
+    expect(console.main).to_contain_text("Nothing to restore")
