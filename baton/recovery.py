@@ -3,6 +3,7 @@
 docs/recovery.md has the steps around it. Nothing else may be writing while it runs.
 """
 
+import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,17 @@ import typer
 from botocore.config import Config
 
 from baton.errors import BatonError
-from store_adapter import SessionStoreError, explained
+from lambdas.runtime.settings import PROJECT
+from lambdas.service.history.deleting import discard_unfinished
+from lambdas.tenants.schedules import PARTITION_PREFIX, Schedule
+from lambdas.turns.reader import TurnReader
+from store_adapter import (
+    CorruptSessionError,
+    DynamoDBSessionStore,
+    Encoded,
+    SessionStoreError,
+    explained,
+)
 
 # S3's clock is not DynamoDB's. An object too many is harmless, since the sweep removes it.
 _MARGIN = timedelta(minutes=1)
@@ -46,7 +57,7 @@ class Recovery:
         if described["TableStatus"] != "ACTIVE" or not next(self._scan(self.restored), None):
             raise BatonError(f"{self.restored} is empty, or is still being restored.")
         if self.s3.get_bucket_versioning(Bucket=self.bucket).get("Status") != "Enabled":
-            raise BatonError(f"{self.bucket} keeps no versions. It needed bucket_version_days.")
+            raise BatonError(f"{self.bucket} keeps no versions. Its bucket_version_days is 0.")
         for rule in self.s3.get_bucket_lifecycle_configuration(Bucket=self.bucket)["Rules"]:
             days = rule.get("NoncurrentVersionExpiration", {}).get("NoncurrentDays")
             if days and self.at < datetime.now(UTC) - timedelta(days=days):
@@ -68,7 +79,13 @@ class Recovery:
 
     def put_items_back(self) -> Iterator[None]:
         for item in self._scan(self.restored):
-            if self._get(self.table, item) != item:
+            live = self._get(self.table, item)
+            # Scheduler is not recovered. A schedule gets a new entry when it is resumed.
+            if _scheduler_entry(item) not in (None, _scheduler_entry(live)):
+                schedule = _schedule(item)
+                print(f"Schedule {schedule.schedule_id} of {schedule.tenant!r} comes back paused.")
+                item = {**item, "paused": {"BOOL": True}}
+            if live != item:
                 if self.apply:
                     self.dynamodb.put_item(TableName=self.table, Item=item)
                 yield
@@ -79,6 +96,26 @@ class Recovery:
                 if self.apply:
                     self.dynamodb.delete_item(TableName=self.table, Key=_key(item))
                 yield
+
+    def cancel_unfinished_turns(self) -> Iterator[None]:
+        """Such a turn may have gone on after the moment, and its commands would run twice."""
+        table = self.table if self.apply else self.restored
+        clients = {"dynamodb_client": self.dynamodb, "s3_client": self.s3}
+        for head in self._scan(table):
+            namespace, _, project = head["pk"]["S"].partition("/")
+            if project != PROJECT or namespace.startswith("#"):
+                continue
+            store = DynamoDBSessionStore(table, self.bucket, Encoded(namespace), PROJECT, **clients)
+            try:
+                if session := store.blocking.find(Encoded(head["sk"]["S"])):
+                    unfinished = TurnReader(session.records).ledger().unfinished
+                    if unfinished and self.apply:
+                        discard_unfinished(session)
+                    yield from (None for _ in unfinished)
+            except CorruptSessionError as error:
+                print(
+                    f"Session {head['sk']['S']} of {namespace} is damaged. {error}", file=sys.stderr
+                )
 
     def _versions(self) -> Iterator[dict[str, Any]]:
         """A page lists versions and delete markers apart, and a key may span two pages."""
@@ -98,6 +135,18 @@ class Recovery:
 
 def _key(item: dict[str, Any]) -> dict[str, Any]:
     return {"pk": item["pk"], "sk": item["sk"]}
+
+
+def _schedule(item: dict[str, Any]) -> Schedule:
+    return Schedule(**json.loads(item["schedule"]["S"]))
+
+
+def _scheduler_entry(item: dict[str, Any] | None) -> str | None:
+    """None unless the item is a schedule that is not paused."""
+    if not (item and item["pk"]["S"].startswith(PARTITION_PREFIX) and "schedule" in item):
+        return None
+    schedule = _schedule(item)
+    return None if item.get("paused", {}).get("BOOL", schedule.paused) else schedule.entry
 
 
 def main(
@@ -123,6 +172,7 @@ def main(
             _count("Deleted objects to bring back", recovery.undelete_objects())
             _count("Items to put back", recovery.put_items_back())
             _count("Newer items to delete", recovery.delete_newer_items())
+            _count("Unfinished turns to cancel", recovery.cancel_unfinished_turns())
     except (BatonError, SessionStoreError) as error:
         sys.exit(str(error))
     print("Done." if apply else "Nothing was changed. Add --apply to make these changes.")

@@ -1,10 +1,16 @@
 """No emulator restores a table to a moment, so a copy made at that moment stands in."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from baton import recovery
+from lambdas.runtime.settings import PROJECT
+from lambdas.tenants.schedules import PARTITION_PREFIX, Schedule
+from lambdas.turns import changes
+from lambdas.turns.models import Posting
+from lambdas.turns.repository import TurnRepository
 from store_adapter import Put, create_resources
 from tests.kit.world import entry, noise
 
@@ -57,7 +63,46 @@ def test_a_purged_session_comes_back_whole_and_what_came_later_goes(world, recov
     store = world.host().blocking
     assert (store.get("lost").load(), store.get("grown").load()) == (history, history)
     assert store.find("new") is None
-    assert recover(at).count(": 0") == 3
+    assert recover(at).count(": 0") == 4
+
+
+def test_a_turn_that_was_unfinished_comes_back_cancelled(world, recover):
+    keep_versions(world)
+    store = world.host(namespace="Zoë & co", project_key=PROJECT).blocking
+    repository = TurnRepository(store.create("busy")[0].records)
+    first, _ = (repository.accept(Posting(it, "id"), limit=2)[0] for it in ("Deploy", "Again"))
+    repository.apply(changes.start, first.turn_id, history_length=0)
+    _, at = snapshot(world)
+    list(store.erase())
+
+    assert "Unfinished turns to cancel: 2" in recover(at, apply=False)
+    for _ in range(2):
+        recover(at)
+        recovered = TurnRepository(store.get("busy").records)
+        assert [turn.status for turn in recovered.turns(None, 10)] == ["cancelled", "cancelled"]
+        assert recovered.ledger().unfinished == []
+
+
+def test_a_schedule_that_has_lost_its_entry_in_scheduler_comes_back_paused(world, recover):
+    def record(name, digest="first", **attributes):
+        fields = Schedule(
+            schedule_id=name, tenant="t", digest=digest, cron="0 9 * * *", prompt="Hi"
+        )
+        key = {"pk": {"S": f"{PARTITION_PREFIX}t"}, "sk": {"S": f"schedule/{name}"}}
+        return {**key, "schedule": {"S": json.dumps(fields.stored())}, **attributes}
+
+    keep_versions(world)
+    for name in ("deleted", "paused", "remade", "untouched"):
+        world.put(record(name))
+    _, at = snapshot(world)
+    world.remove(record("deleted"))
+    world.put(record("paused", paused={"BOOL": True}))
+    world.put(record("remade", "second"))
+
+    for _ in range(2):
+        assert "Schedule deleted of 't' comes back paused" in recover(at)
+        lost = [record(name, paused={"BOOL": True}) for name in ("deleted", "paused", "remade")]
+        assert world.items() == [*lost, record("untouched")]
 
 
 def test_what_was_deleted_before_the_moment_or_made_after_it_stays_deleted(world, recover):
