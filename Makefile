@@ -48,6 +48,7 @@ bench: setup
 
 openapi: setup
 	$(BIN)/python -m lambdas.api.openapi > docs/openapi.json
+	$(BIN)/python client/generate_models.py
 	npm run --silent generate
 
 # Pins everything after a change to pyproject.toml. ARGS=--upgrade moves the pins forward.

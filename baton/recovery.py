@@ -15,10 +15,11 @@ import boto3
 import typer
 from botocore.config import Config
 
-from baton.errors import BatonError
+from baton_client import BatonError
 from lambdas.runtime.settings import PROJECT
 from lambdas.service.history.deleting import discard_unfinished
-from lambdas.tenants.schedules import PARTITION_PREFIX, Schedule
+from lambdas.tenants.schedules import Schedule
+from lambdas.tenants.schedules.store import SCHEDULES
 from lambdas.turns.reader import TurnReader
 from store_adapter import (
     CorruptSessionError,
@@ -143,7 +144,7 @@ def _schedule(item: dict[str, Any]) -> Schedule:
 
 def _scheduler_entry(item: dict[str, Any] | None) -> str | None:
     """None unless the item is a schedule that is not paused."""
-    if not (item and item["pk"]["S"].startswith(PARTITION_PREFIX) and "schedule" in item):
+    if not (item and item["pk"]["S"].startswith(SCHEDULES.prefix) and "schedule" in item):
         return None
     schedule = _schedule(item)
     return None if item.get("paused", {}).get("BOOL", schedule.paused) else schedule.entry

@@ -8,15 +8,14 @@ from tests.kit.rig import rigged
 from tests.kit.world import World
 
 isolate()
-pytest_plugins = ["tests.infra.every_call"]
 
 
 # The longest go first and the store's short files last, so every process is busy to the end.
-FIRST = ("cdk", "tests/api/test_openapi.py", "tests/compat", "tests/console", "tests/infra")
+FIRST = ("cdk", "tests/api/test_openapi.py", "tests/console", "tests/infra")
 LAST = ("tests/store_adapter", "tests/turns")
 NOT_SHORT = ("test_appending.py", "test_model.py", "test_with_the_cli.py")
 # `make check` leaves out what starts the local stack, the CLI, a browser, the CDK or a bundle.
-SLOW_FIXTURES = {"rig", "baton", "local_url", "upgrade", "director", "browser", "new_app", "built"}
+SLOW_FIXTURES = {"rig", "baton", "local_url", "director", "browser", "new_app", "built"}
 SLOW_FILES = ("examples", "tests/infra/test_bundles.py", "tests/infra/test_permissions.py")
 
 

@@ -21,10 +21,10 @@ import sys
 import pytest
 
 from baton import Client
-from baton.client import LOCAL_URL
 from baton.local.options import Options
 from baton.local.stack import local_stack
 from baton.testing import deployed
+from baton_client.client import LOCAL_URL
 from tests.kit import python
 from tests.kit.command import invoke, served
 from tests.kit.director import call, echo

@@ -15,6 +15,7 @@ from baton_client import BatonError, Client, Session, Turn
 from baton_client.backups import Backups, Json
 from baton_client.models import TurnMessage
 from lambdas.turns.layout import LEDGER
+from lambdas.turns.transcript.entries import calls_in, results_in
 
 _LONGEST_PARENT = 300
 
@@ -39,7 +40,7 @@ def save(client: Client, session_id: str, turn_id: str, folder: str | Path) -> C
         metadata=info.metadata,
         prompt=session.prompt(turn),
         steering=[it.prompt or "" for it in session.turns() if it.joined == turn.turn_id],
-        feedback=turn.feedback,
+        feedback=min(turn.ratings, key=lambda it: it.rating, default=turn.feedback),  # down first
         session_id=session_id,
         turn_id=turn.turn_id,
         workspace_path=_workspace_path(workspace_id, before, outcome),
@@ -75,21 +76,22 @@ def _workspace_path(workspace_id: str, before: Json, outcome: Outcome) -> str | 
 
 def _calls(messages: Iterable[TurnMessage]) -> Iterator[ToolCall]:
     """Each call that has a result, in the order of the messages."""
-    blocks = [(block, message) for message in messages for block in message.content]
-    results = {it["tool_use_id"]: it for it, _ in blocks if it.get("type") == "tool_result"}
-    for use, message in blocks:
-        if use.get("type") != "tool_use" or (result := results.get(use["id"])) is None:
+    entries = [{"message": dict(it)} for it in messages]
+    calls, results = calls_in(entries), results_in(entries)
+    for call_id, use in calls.items():
+        if call_id not in results:
             continue
+        result, entry = results[call_id]
         content = result.get("content") or ""
         if isinstance(content, list) and [it.get("type") for it in content] == ["text"]:
             content = content[0]["text"]
         yield ToolCall(
             name=use["name"],
-            input=use.get("original_input", use["input"]),
+            input=use["original_input" if "original_input" in use else "input"],
             content=content,
             is_error=bool(result.get("is_error")),
             denied=bool(result.get("denied")),
             edited_input=use["input"] if "original_input" in use else None,
-            in_subagent=message.agent_id is not None,
+            in_subagent=entry["message"]["agent_id"] is not None,
             unrecorded=isinstance(content, str) and content.startswith(NOT_RECORDED),
         )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from baton.errors import BatonError
 from baton.local.emulator import Emulator
 from baton.local.processes.functions import Function
+from baton_client import BatonError
 
 
 class Trigger(Protocol):

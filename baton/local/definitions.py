@@ -3,8 +3,8 @@
 import tempfile
 from collections.abc import Mapping
 
-from baton.errors import BatonError
 from baton.local.processes.forks import ForkServer
+from baton_client import BatonError
 from lambdas.runtime.definition import DefinitionReport
 
 

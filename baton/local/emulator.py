@@ -19,8 +19,8 @@ import urllib3
 from botocore.config import Config
 from botocore.loaders import Loader
 
-from baton.errors import BatonError
 from baton.local.serving import listening
+from baton_client import BatonError
 
 REGION = "us-east-1"
 _ONE_AT_A_TIME = threading.Lock()  # a botocore session is not safe to share

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from baton.errors import BatonError
 from baton.local.processes.functions import LocalInvocation
 from baton.local.triggers import FailedDelivery
+from baton_client import BatonError
 from lambdas.runtime.settings import Access, Host, Limits, Models, Traces, describe
 
 

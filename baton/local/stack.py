@@ -15,7 +15,6 @@ from typing import Any
 
 import lambdas
 from baton.console import local_console
-from baton.errors import BatonError
 from baton.local import definitions, gateway, notifications, schedules, traces
 from baton.local.clock import Clock
 from baton.local.emulator import Emulator, ministack
@@ -27,6 +26,7 @@ from baton.local.processes.functions import Environment, Function
 from baton.local.serving import hosting, serving
 from baton.local.stand_in import stand_in
 from baton.local.triggers import STREAM_PAUSE_SECONDS, QueueTrigger, StreamTrigger, polling
+from baton_client import BatonError
 from lambdas.runtime.settings import (
     MAX_DELIVERIES,
     PROJECT,

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-TARGET = re.compile(r"lambdas\.(\w+)\.(?:handler|app:app)")
+TARGET = re.compile(r"(?:lambdas|baton\.local)\.(\w+)(?:\.handler|\.app:app)?")
 FUNCTION = next((match[1] for each in sys.orig_argv if (match := TARGET.fullmatch(each))), None)
 
 if FUNCTION:

@@ -27,4 +27,4 @@ def left_over(rig: Rig) -> list[dict[str, object]]:
     """The places and tickets that are stored now."""
     scan = rig.stack.emulator.client("dynamodb").get_paginator("scan")
     items = (it for page in scan.paginate(TableName=STORAGE.table_name) for it in page["Items"])
-    return [it for it in items if it["pk"]["S"].startswith(SHARE.pattern.format(""))]
+    return [it for it in items if it["pk"]["S"].startswith(SHARE.prefix)]

@@ -42,7 +42,7 @@ class TenantMethods:
         while page["cursor"] is not None:
             page = yield from self._api.page("/usage", cursor=page["cursor"], **query)
             rows += page["items"]
-        return self._api.parsed(UsageReport, {"items": rows, "total": page.get("total")})
+        return self._api.parsed(UsageReport, {**page, "items": rows})
 
     @iteration
     def feedback(

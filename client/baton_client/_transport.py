@@ -268,7 +268,7 @@ def _is_empty(response: httpx.Response) -> bool:
 
 
 def given(**fields: Any) -> dict[str, Any]:
-    """Fields that are not set stay out of a request: an older server refuses what it lacks."""
+    """Those that are set. A query has no null, and in a body null may mean "remove"."""
     return {name: value for name, value in fields.items() if value is not None}
 
 

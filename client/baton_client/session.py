@@ -24,6 +24,7 @@ from baton_client.models import (
     Feedback,
     FileChange,
     FileView,
+    InheritedExchange,
     Message,
     Pending,
     Prompt,
@@ -294,6 +295,11 @@ class BaseSession(Generic[S]):
     def turn_messages(self, turn: Turn | str) -> Feed[TurnMessage]:
         """The messages that one turn added, then its subagents'. It may have been rewound."""
         return self._api.each(TurnMessage, f"{self._turn_path(turn)}/messages")
+
+    @iteration
+    def inherited(self) -> Feed[InheritedExchange]:
+        """The history that came with a fork or an import, as prompts and their events."""
+        return self._api.each(InheritedExchange, f"{self._path}/inherited")
 
     @iteration
     def subagents(self) -> Feed[Subagent]:

@@ -14,7 +14,7 @@ Parent = Annotated[str | None, Field(description="Inside a subagent: the call th
 
 
 class TurnData(BaseModel):
-    """The turn was accepted, changed its status or what it waits for, or was rewound."""
+    """The turn was accepted, changed its status or what it waits for, was delayed or rewound."""
 
     status: Status
     error: Failure | None
@@ -24,6 +24,8 @@ class TurnData(BaseModel):
     joined: str | None = None
     warnings: list[Failure] = []
     rewound: bool = False
+    delayed_until: str | None = None
+    delay_reason: str | None = None
 
 
 class TextDeltaData(BaseModel):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from aws_lambda_powertools.event_handler import Response
 
-from lambdas.service.http import to_json
+from lambdas.runtime.json_text import to_json
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Page
 from store_adapter import Records

@@ -1,15 +1,8 @@
 """What the replies of the api function and of the stream function have in common."""
 
-import json
-
 from aws_lambda_powertools.event_handler import CORSConfig
 
 from lambdas.runtime.settings import Access
-
-
-def to_json(value: object) -> str:
-    """Unlike pydantic's serialiser, this copes with lone surrogates and with any stored depth."""
-    return json.dumps(value, default=dict, separators=(",", ":"))
 
 
 def _cors(origins: list[str]) -> CORSConfig | None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from lambdas.runtime.json_text import to_readable_json
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.telemetry import count, logger
 from lambdas.service import follow_ups, posting, problems, sessions
@@ -26,7 +27,6 @@ from lambdas.tenants.schedules import (
     LastRun,
     Schedule,
     TooManySchedulesError,
-    stored_json,
     timing,
 )
 from lambdas.tenants.schedules.store import Schedules
@@ -52,7 +52,7 @@ def _cron(cron: str) -> str:
 
 
 def _short(prompt: object) -> object:
-    if len(stored_json(prompt).encode()) > MAX_PROMPT_BYTES:
+    if len(to_readable_json(prompt).encode()) > MAX_PROMPT_BYTES:
         raise ValueError(f"Should be {MAX_PROMPT_BYTES // 1024} KiB of JSON at most")
     return prompt
 

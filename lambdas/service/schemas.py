@@ -1,6 +1,5 @@
 """What requests and replies look like."""
 
-import json
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import (
@@ -15,6 +14,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from lambdas.files.models import MAX_FILE_BYTES
+from lambdas.runtime.json_text import to_readable_json
 from lambdas.service.tool_schemas import offerable
 from lambdas.tenants.sharing import MAX_READERS
 from lambdas.turns.layout import TURN_ID
@@ -47,8 +47,7 @@ def _not_blank(text: str) -> str:
 
 
 def json_bytes(value: object) -> int:
-    text = json.dumps(value, default=dict, separators=(",", ":"), ensure_ascii=False)
-    return len(text.encode(errors="replace"))
+    return len(to_readable_json(value).encode())
 
 
 def _within(limit: int) -> AfterValidator:

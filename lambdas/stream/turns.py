@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import Response
 
-from lambdas.service.http import to_json
+from lambdas.runtime.json_text import to_json
 from lambdas.service.turns import existing
 from lambdas.stream.following import follow
 from lambdas.stream.guard import guarded

@@ -31,6 +31,10 @@ class Partition:
     pattern: str
     grants: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def prefix(self) -> str:
+        return self.pattern.partition("{}")[0]
+
     def of(self, tenant: str = "") -> str:
         return self.pattern.format(encode(tenant))
 

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field
 
 from lambdas.runtime import dynamodb
+from lambdas.runtime.json_text import to_json
 from lambdas.runtime.settings import DEFAULT_AGENT
 from lambdas.runtime.stores import table
 from lambdas.tenants.kind import Partition, transient
@@ -85,7 +86,7 @@ def actions(
         return []
     owner = {"tenant": tenant, "session_id": session_id, "agent": ledger.agent, "user": ledger.user}
     at = time.time()
-    text = json.dumps({**owner, "at": at, "turns": turns}, separators=(",", ":"))
+    text = to_json({**owner, "at": at, "turns": turns})
     return [_put(tenant, at, notice=text)]
 
 

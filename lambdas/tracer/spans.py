@@ -1,17 +1,17 @@
 """A turn's stored records as spans, in OpenTelemetry's GenAI conventions. No I/O."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from lambdas.runtime.json_text import to_readable_json
 from lambdas.service.history.past import Transcripts
 from lambdas.tenants.prices import priced
 from lambdas.turns.models import Event, Turn, Usage, epoch
 from lambdas.turns.transcript import marks
-from lambdas.turns.transcript.entries import Entry, blocks
+from lambdas.turns.transcript.entries import Entry, blocks, results_in, text_in
 from lambdas.turns.transcript.lineage import reply_id
 
 SCHEMA_URL = "https://opentelemetry.io/schemas/1.41.0"
@@ -88,8 +88,8 @@ def _root(records: TurnRecords) -> Span:
     prompt = {"role": "user", "parts": [_text(turn.prompt)]}
     answer = {"role": "assistant", "parts": [_text(turn.result)], "finish_reason": "stop"}
     content = {
-        "gen_ai.input.messages": _json([prompt]),
-        "gen_ai.output.messages": None if turn.result is None else _json([answer]),
+        "gen_ai.input.messages": to_readable_json([prompt]),
+        "gen_ai.output.messages": None if turn.result is None else to_readable_json([answer]),
         "baton.error.message": turn.error and _short(turn.error.message),
     }
     times = epoch(turn.created_at), epoch(turn.finished_at or turn.created_at)
@@ -133,13 +133,9 @@ class _Conversation:
     def __init__(self, records: TurnRecords) -> None:
         self._records = records
         entries = [entry for transcript in records.transcripts.values() for entry in transcript]
-        self._results = {
-            block.get("tool_use_id"): (entry, block)
-            for entry in entries
-            for block in _blocks(entry, "tool_result")
-        }
+        self._results = results_in(entries)
         calls = sorted(
-            ((_time(entry), block) for entry in entries for block in _blocks(entry, "tool_use")),
+            ((_time(entry), block) for entry in entries for block in blocks(entry, "tool_use")),
             key=lambda pair: pair[0],
         )
         self._runs: dict[str, list[_Run]] = defaultdict(list)
@@ -160,7 +156,7 @@ class _Conversation:
         for reply, parts in replies.items():
             yield self._chat(reply, parts, asked_at[reply], parent)
             for entry in parts:
-                for call in _blocks(entry, "tool_use"):
+                for call in blocks(entry, "tool_use"):
                     yield (span := self._call(call, _time(entry), parent))
                     for run in self._runs.pop(call["id"], []):
                         yield from self._subagent(run, span)
@@ -210,14 +206,14 @@ class _Conversation:
             said = [part for entry in parts for block in blocks(entry) if (part := _part(block))]
             ending = _FINISH_REASONS.get(stop_reason, "stop")
             answer = {"role": "assistant", "parts": said, "finish_reason": ending}
-            content["gen_ai.output.messages"] = _json([answer])
+            content["gen_ai.output.messages"] = to_readable_json([answer])
         error = str(last.get("error") or "_OTHER") if failed else None
         key, name = f"{parent}/chat/{reply}", f"chat {model or ''}".strip()
         return Span(key, parent, name, asked_at, _time(last), attributes, content, error, True)
 
     def _call(self, call: dict[str, Any], made_at: float, parent: str) -> Span:
         """A call that never ran takes no time, and is placed at its result."""
-        entry, result = self._results.get(call["id"], ({}, None))
+        result, entry = self._results.get(call["id"], (None, {}))
         report, answered_at = entry.get(marks.CALL) or {}, _time(entry) or made_at
         start, end = (
             epoch(report[name]) if report.get(name) else answered_at
@@ -229,10 +225,11 @@ class _Conversation:
             "gen_ai.tool.name": call["name"],
             "gen_ai.tool.call.id": call["id"],
         }
-        texts = (it.get("text", f"[{it.get('type')}]") for it in blocks({"message": result}))
-        text = marks.without_hook_prefix("\n".join(texts))
+        text = marks.without_hook_prefix(text_in(result and result.get("content")))
         content = {
-            "gen_ai.tool.call.arguments": _short(_json(report.get("input", call["input"]))),
+            "gen_ai.tool.call.arguments": _short(
+                to_readable_json(report.get("input", call["input"]))
+            ),
             "gen_ai.tool.call.result": result and _short(text),
         }
         error = "no_result" if result is None else None
@@ -278,10 +275,6 @@ def _part(block: dict[str, Any]) -> Attributes | None:
     return None
 
 
-def _blocks(entry: Entry, kind: str) -> list[dict[str, Any]]:
-    return [block for block in blocks(entry) if block.get("type") == kind]
-
-
 def _time(entry: Entry) -> float:
     return epoch(entry["timestamp"]) if "timestamp" in entry else 0
 
@@ -292,7 +285,3 @@ def _text(text: str | None) -> Attributes:
 
 def _short(text: str) -> str:
     return text if len(text) <= MAX_TEXT_CHARACTERS else text[: MAX_TEXT_CHARACTERS - 1] + "…"
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

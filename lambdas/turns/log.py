@@ -3,10 +3,10 @@
 So a worker publishes an event with one small write, and a follower gets it with one read.
 """
 
-import json
 import zlib
 from collections.abc import Iterator, Sequence
 
+from lambdas.runtime.json_text import to_json
 from lambdas.turns import old_formats
 from lambdas.turns.models import Event, Ledger, Row
 from store_adapter import Put, Records
@@ -51,7 +51,7 @@ def _events(rows: Sequence[Row], last: int) -> list[Event]:
 
 
 def _fits(ledger: Ledger) -> bool:
-    text = json.dumps(ledger.stored(), separators=(",", ":")).encode()
+    text = to_json(ledger.stored()).encode()
     return len(text) <= 32 * LIVE_BYTES and len(zlib.compress(text)) <= LIVE_BYTES
 
 

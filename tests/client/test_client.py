@@ -9,9 +9,6 @@ import boto3
 import pytest
 
 import baton
-import baton.client
-import baton.errors
-import baton.session
 from baton_client import ApiError, AsyncClient, AsyncSession, BatonError, Client, Session, Status
 from tests.client.peer import Reply, event, page, pending, problem, turn
 from tests.kit.director import bash, call, echo
@@ -28,10 +25,8 @@ def test_both_clients_have_the_same_methods():
     assert inspect.iscoroutinefunction(AsyncSession.run)
 
 
-def test_the_names_of_release_1_still_lead_to_the_client():
-    assert baton.Client is baton.client.Client is Client
-    assert baton.Session is baton.session.Session is Session
-    assert baton.ApiError is baton.errors.ApiError is ApiError
+def test_the_clients_names_are_in_baton_too():
+    assert (baton.Client, baton.Session, baton.ApiError) == (Client, Session, ApiError)
     assert baton.Status is Status
 
 

@@ -5,13 +5,13 @@ import json
 from pathlib import Path
 
 
-def load(version, dynamodb, s3, name):
-    """Put that format's copy into the table and the bucket called `name`, and return the copy."""
+def load(copy, dynamodb, s3, name):
+    """Put a copy into the table and the bucket called `name`, and return the copy."""
 
     def binary(value):
         return {"B": base64.b64decode(value["B"])} if "B" in value else value
 
-    text = Path(__file__).with_name(f"version_{version}.json").read_text()
+    text = Path(__file__).with_name(f"{copy}.json").read_text()
     stored = json.loads(text, object_hook=binary)
     for item in stored["items"]:
         dynamodb.put_item(TableName=name, Item=item)

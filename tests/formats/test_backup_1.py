@@ -41,7 +41,7 @@ def test_it_restores_and_every_route_answers_as_the_original_did(rig, tmp_path):
 
 
 def test_a_session_that_release_1_stored_is_backed_up_and_restored(rig, tmp_path):
-    load(1, *map(rig.stack.emulator.client, ("dynamodb", "s3")), STORAGE.table_name)
+    load("version_1", *map(rig.stack.emulator.client, ("dynamodb", "s3")), STORAGE.table_name)
     old, new = (Client(rig.stack.url, tenant=it) for it in ("auth0|abc", rig.tenant()))
     for report in (backups.back_up(old, tmp_path), backups.restore(new, tmp_path)):
         assert (report.copied, report.problems) == (1, [])

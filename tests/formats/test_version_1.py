@@ -21,7 +21,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 def store(world):
-    load(1, world.dynamodb, world.s3, world.name)
+    load("version_1", world.dynamodb, world.s3, world.name)
     return world.host(namespace="auth0|abc", project_key="baton")
 
 

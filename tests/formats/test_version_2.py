@@ -18,7 +18,7 @@ TENANT = "format-2"
 @pytest.fixture(scope="module")
 def replies(rig):
     clients = map(rig.stack.emulator.client, ("dynamodb", "s3"))
-    return load(2, *clients, STORAGE.table_name)["replies"]
+    return load("version_2", *clients, STORAGE.table_name)["replies"]
 
 
 def test_every_route_answers_as_release_2_did(rig, replies):

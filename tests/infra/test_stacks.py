@@ -148,14 +148,12 @@ def test_an_alarm_watches_every_functions_throttles(default):
     assert functions == default.of_type("Lambda::Function").keys()
 
 
-@pytest.mark.parametrize(("release", "context"), [(1, BROWSER), (2, {})], ids=["1", "2"])
-def test_an_upgrade_keeps_every_resource_and_output_of_a_release(synthesize, release, context):
-    stacks, path = synthesize(**context), ROOT / f"tests/infra/release_{release}.json"
-    for name, released in json.loads(path.read_text()).items():
+def test_what_holds_state_keeps_its_logical_id(synthesize):
+    """CloudFormation would replace it. An export cannot go while the old service stack uses it."""
+    stacks = synthesize(**EXTRAS)
+    for name, pinned in json.loads((ROOT / "tests/infra/stateful.json").read_text()).items():
         template = getattr(stacks, name)
-        kinds = {key: resource["Type"] for key, resource in template["Resources"].items()}
-        kinds |= dict.fromkeys(template["Outputs"], "Output")
-        assert {key: kinds.get(key) for key in released} == released
+        assert {*pinned} - {*template["Resources"], *template["Outputs"]} == set()
 
 
 def test_a_function_is_updated_only_after_those_that_read_what_it_writes(default):

@@ -25,6 +25,7 @@ from tests.kit.director import call, echo
 
 pytestmark = pytest.mark.anyio
 TURN_ID = "000001-0123456789ab"
+TOOLS = ["Bash", "Read", "Write", "Agent"]
 
 
 class TurnInMemory:
@@ -102,7 +103,7 @@ def work(model_url, tmp_path, monkeypatch):
     env = {"ANTHROPIC_BASE_URL": model_url, "ANTHROPIC_API_KEY": "dummy"}
 
     async def run(prompt, options=(), over_budget=None, **wishes):
-        agent = Agent(ClaudeAgentOptions(tools=["Write"], env=env, **dict(options)), **wishes)
+        agent = Agent(ClaudeAgentOptions(tools=TOOLS, env=env, **dict(options)), **wishes)
         store = TurnInMemory(prompt, tmp_path / random_id())
         store.over_budget, ledger = over_budget, store.queue.ledger
         ids, deadline = ("acme", store.session_id), time.time() + 120

@@ -20,7 +20,7 @@ from typing import IO, Any
 
 import psutil
 
-from baton.errors import BatonError
+from baton_client import BatonError
 
 # Most of what the functions import. None reads a setting as it loads, and none is a team's own.
 PRELOADED = (

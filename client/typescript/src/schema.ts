@@ -510,6 +510,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sessions/{session_id}/inherited": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the history that came with a fork or an import, which no turn of this session made */
+        get: operations["list_inherited"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions/{session_id}/messages": {
         parameters: {
             query?: never;
@@ -1354,6 +1371,32 @@ export interface components {
             session_id: string;
         };
         /**
+         * InheritedExchange
+         * @description A prompt from before the session's first turn, and the events that it would have had.
+         */
+        InheritedExchange: {
+            /** Events */
+            events: components["schemas"]["Event"][];
+            /**
+             * Id
+             * @description Stands for a turn's id in the events.
+             */
+            id: string;
+            /**
+             * Prompt
+             * @description Empty if the history begins with no prompt.
+             */
+            prompt: {
+                [key: string]: unknown;
+            }[];
+            /**
+             * Stopped
+             * @description Its turn was cancelled.
+             * @default false
+             */
+            stopped: boolean;
+        };
+        /**
          * Item
          * @description `kind` is tenant, sessions, memories, schedules, usage, budget, secrets or connections.
          *
@@ -1768,6 +1811,13 @@ export interface components {
             cursor: string | null;
             /** Items */
             items: components["schemas"]["FileView"][];
+        };
+        /** Page[InheritedExchange] */
+        Page_InheritedExchange_: {
+            /** Cursor */
+            cursor: string | null;
+            /** Items */
+            items: components["schemas"]["InheritedExchange"][];
         };
         /** Page[Item] */
         Page_Item_: {
@@ -2398,11 +2448,21 @@ export interface components {
         };
         /**
          * TurnData
-         * @description The turn was accepted, changed its status or what it waits for, or was rewound.
+         * @description The turn was accepted, changed its status or what it waits for, was delayed or rewound.
          */
         TurnData: {
             /** Cost Usd */
             cost_usd: number;
+            /**
+             * Delay Reason
+             * @default null
+             */
+            delay_reason?: string | null;
+            /**
+             * Delayed Until
+             * @default null
+             */
+            delayed_until?: string | null;
             error: components["schemas"]["Failure"] | null;
             /**
              * Joined
@@ -4817,6 +4877,58 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Created"];
                 };
+            };
+            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_inherited: {
+        parameters: {
+            query?: {
+                /** @description The most items in one page. */
+                limit?: number;
+                /** @description From the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path: {
+                session_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_InheritedExchange_"];
+                };
+            };
+            /** @description The reply is too large for Lambda. Fetch it from `Location`, with no credentials. */
+            303: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A problem. Its `code` is stable; docs/api.md lists them. */
             "4XX": {

@@ -224,6 +224,11 @@ export class Session {
     return this.#http.list(`GET ${TURN}/messages`, this.#atTurn(turn, options));
   }
 
+  /** The history that came with a fork or an import, as prompts and their events. */
+  inherited(options?: RequestOptions) {
+    return this.#http.list(`GET ${SESSION}/inherited`, this.#at(options));
+  }
+
   subagents(options?: RequestOptions) {
     return this.#http.list(`GET ${SESSION}/subagents`, this.#at(options));
   }

@@ -7,8 +7,8 @@ from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 
 from lambdas.api.app import Cursor, Limit, Wait, current_caller, route
 from lambdas.api.replies import Reply, checked_cursor, fitted, page, reply
+from lambdas.runtime.json_text import to_json
 from lambdas.service.access.permissions import Permission
-from lambdas.service.http import to_json
 from lambdas.service.schemas import Page
 from lambdas.turns.models import Event
 from lambdas.turns.reader import TurnReader

@@ -9,7 +9,8 @@ from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.replies import Reply, fitted, page_of_list, reply
 from lambdas.service import turns
 from lambdas.service.access.permissions import Permission
-from lambdas.service.history import past, transcripts
+from lambdas.service.history import inherited, past, transcripts
+from lambdas.service.history.inherited import InheritedExchange
 from lambdas.service.history.transcripts import Message
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Page, Subagent
@@ -52,6 +53,12 @@ def list_messages(
     else:
         messages = transcripts.context(entries, session.session_id, turn_ids)
     return _paged(session, messages, cursor, limit)
+
+
+@route("GET", f"{SESSION}/inherited", {200: Page[InheritedExchange], 303: None}, Permission.READ)
+def list_inherited(session: SessionHandle, limit: Limit = 200, cursor: Cursor = None) -> Reply:
+    """List the history that came with a fork or an import, which no turn of this session made."""
+    return _paged(session, inherited.exchanges(session), cursor, limit)
 
 
 @route(

@@ -1,6 +1,5 @@
 """`POST /v1/agui/{agent}`: one run, as server-sent events."""
 
-import json
 from collections.abc import Generator, Iterator
 from functools import cached_property
 from itertools import takewhile
@@ -11,6 +10,7 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
+from lambdas.runtime.json_text import to_json
 from lambdas.service.access.admission import json_of
 from lambdas.service.access.caller import Caller
 from lambdas.service.schemas import Name
@@ -65,9 +65,7 @@ def serve(request: Request) -> Response:
 
 def frame(event: ag.BaseEvent) -> bytes:
     """Escapes to ASCII, because the protocol's own encoder raises on a lone surrogate."""
-    return (
-        f"data: {json.dumps(event.model_dump(by_alias=True), separators=(',', ':'))}\n\n".encode()
-    )
+    return f"data: {to_json(event.model_dump(by_alias=True))}\n\n".encode()
 
 
 class _RunStream:

@@ -1,7 +1,6 @@
 """A tenant's schedules: what one is, and what Scheduler sends when it is due."""
 
 import hashlib
-import json
 from datetime import datetime
 from typing import Any
 
@@ -80,9 +79,3 @@ class Slot(Model):
     entry: str
     entered_at: float
     at: str = SCHEDULED_TIME
-
-
-def stored_json(value: object) -> str:
-    """Escapes only what JSON or UTF-8 cannot hold, so that an item is no larger than it need be."""
-    text = json.dumps(value, default=dict, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace").decode()

@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from lambdas.runtime import dynamodb
+from lambdas.runtime.json_text import to_readable_json
 from lambdas.runtime.settings import PROJECT
 from lambdas.runtime.stores import store_for, table
 from lambdas.tenants.kind import Json, Kind, Listed, Partition
@@ -21,14 +22,13 @@ from lambdas.tenants.schedules import (
     LastRun,
     Schedule,
     TooManySchedulesError,
-    stored_json,
 )
 from lambdas.tenants.schedules.entries import create_entry, remove_entry
 from lambdas.turns.models import Prompt
 from lambdas.turns.queue import RefusedError
 from store_adapter import Encoded, SessionNotFoundError, encode
 
-_SCHEDULES = Partition("#schedules/{}", {"janitor": "UpdateItem"})
+SCHEDULES = Partition("#schedules/{}", {"janitor": "UpdateItem"})
 _PREFIX = "schedule/"
 _NEW = "attribute_not_exists(pk)"
 _COUNTED = "attribute_exists(pk) AND attribute_not_exists(uncounted)"
@@ -37,7 +37,7 @@ _COUNTED = "attribute_exists(pk) AND attribute_not_exists(uncounted)"
 class Schedules:
     def __init__(self, tenant: str) -> None:
         self._tenant = tenant
-        self._count_key = _SCHEDULES.key("count", tenant)
+        self._count_key = SCHEDULES.key("count", tenant)
         self._table = table(retry_seconds=5)
 
     def get(self, schedule_id: str) -> Schedule | None:
@@ -92,7 +92,7 @@ class Schedules:
         return schedule
 
     def replace_prompt(self, schedule: Schedule, prompt: Prompt) -> None:
-        text = stored_json(schedule.but(prompt=prompt).stored())
+        text = to_readable_json(schedule.but(prompt=prompt).stored())
         self._update(schedule.schedule_id, "SET schedule = :text", text=text)
 
     def record_run(self, schedule: Schedule, run: LastRun) -> None:
@@ -101,7 +101,7 @@ class Schedules:
             schedule.schedule_id,
             "SET last_run = :run, last_at = :at",
             " AND (attribute_not_exists(last_at) OR last_at <= :at)",
-            run=stored_json(run.stored()),
+            run=to_readable_json(run.stored()),
             at=run.at,
         )
         self._pin_session(schedule)
@@ -135,7 +135,7 @@ class Schedules:
                 sessions.get(changed.session_id).pin(pinned)
 
     def _insert(self, schedule: Schedule) -> bool:
-        item = {**self._key(schedule.schedule_id), "schedule": stored_json(schedule.stored())}
+        item = {**self._key(schedule.schedule_id), "schedule": to_readable_json(schedule.stored())}
         also = [dynamodb.put(each) for each in self._index_keys(schedule)]
         if schedule.counts(datetime.now(UTC)):
             return self._table.transact(dynamodb.put(item, _NEW), self._count(1), *also)
@@ -150,7 +150,7 @@ class Schedules:
                 self._table.transact(mark, self._count(-1))
 
     def _query(self, prefix: str, after: str | None) -> Iterator[dict[str, Any]]:
-        return _SCHEDULES.query(self._table, self._tenant, prefix, after)
+        return SCHEDULES.query(self._table, self._tenant, prefix, after)
 
     def _indexed(self, index: str, after: str | None) -> Iterator[Schedule]:
         ids = (item["sk"].removeprefix(index) for item in self._query(index, after))
@@ -160,10 +160,10 @@ class Schedules:
         indexes = [_session_index(schedule.session_id)] if schedule.session_id else []
         if schedule.arranged_by_turn and schedule.user:
             indexes.append(_user_index(schedule.user))
-        return [_SCHEDULES.key(each + schedule.schedule_id, self._tenant) for each in indexes]
+        return [SCHEDULES.key(each + schedule.schedule_id, self._tenant) for each in indexes]
 
     def _key(self, schedule_id: str) -> dict[str, str]:
-        return _SCHEDULES.key(_PREFIX + schedule_id, self._tenant)
+        return SCHEDULES.key(_PREFIX + schedule_id, self._tenant)
 
     def _count(self, change: int) -> dynamodb.Action:
         return dynamodb.update(
@@ -234,7 +234,7 @@ def _restore(tenant: str, _id: str, data: Json) -> str | None:
 
 KIND = Kind(
     name="schedules",
-    partitions=(_SCHEDULES,),
+    partitions=(SCHEDULES,),
     listed=_listed,
     restore=_restore,
     erase=lambda tenant, user: Schedules(tenant).erase(user),

@@ -7,8 +7,7 @@ from claude_agent_sdk.types import McpServerStatus
 
 from lambdas.authoring import names
 from lambdas.runtime.telemetry import logger
-from lambdas.turns.transcript.entries import Entry
-from lambdas.worker.transcript import recovery
+from lambdas.turns.transcript.entries import Entry, calls_in, results_in
 
 _RESTARTED = (
     "The host has restarted these MCP servers since your earlier calls to them: {}. Whatever they"
@@ -34,8 +33,8 @@ class ServerMonitor:
     ) -> None:
         self._remote, self._statuses, self._verify, self._warn = remote, statuses, verify, warn
         self._verified: set[str] = set()
-        earlier = recovery.calls_in(history if remote else ())
-        answered = recovery.results_in(history if remote else ())
+        earlier = calls_in(history if remote else ())
+        answered = results_in(history if remote else ())
         self._used_earlier = {earlier[it]["name"] for it in earlier.keys() & answered.keys()}
 
     def warn_of_unconnected(self, servers: Iterable[Mapping[str, Any]]) -> None:

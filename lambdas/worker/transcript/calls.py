@@ -10,7 +10,7 @@ from typing import Any, Literal
 from lambdas.authoring import Call
 from lambdas.authoring.context import Wait
 from lambdas.turns.models import Turn, timestamp
-from lambdas.turns.transcript.entries import Entry, blocks
+from lambdas.turns.transcript.entries import Entry, blocks, calls_in, results_in
 from lambdas.turns.transcript.lineage import attachment
 from lambdas.turns.transcript.marks import CallReport
 from lambdas.worker.outcome import Stop
@@ -61,7 +61,7 @@ class Calls:
         self.served: dict[str, ServedCall] = {}
         # The calls of a subagent that was cut off will be made again, by the next one.
         known = own + recovery.delegated(own, subagents, finished=True)
-        made = recovery.calls_in(known)
+        made = calls_in(known)
         self.jobs = jobs.open_jobs(own)
         self._ran = Counter(
             self._signature(call_id, made[call_id]["name"], made[call_id]["input"])
@@ -147,11 +147,11 @@ class Calls:
     def amended(self, entry: Entry, stop: Stop | None) -> Entry:
         """An interrupted CLI writes that the user rejected the call. Nobody did."""
         stopped_for = attachment(entry, "hook_stopped_continuation").get("toolUseID")
-        if self.jobs.keys() & {stopped_for, *recovery.results_in([entry])}:
+        if self.jobs.keys() & {stopped_for, *results_in([entry])}:
             return results.dropped(entry)  # the call has no result until its job has
         if stop is None:
             return entry
-        for call_id, result in recovery.results_in([entry]).items():
+        for call_id, (result, _) in results_in([entry]).items():
             given = self.result_for(call_id)
             is_placeholder = call_id in self.served and self.served[call_id].wait
             if call_id in self.unsaved and not (result.get("is_error") or is_placeholder):

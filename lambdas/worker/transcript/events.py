@@ -22,7 +22,7 @@ from lambdas.turns.models import Event
 from lambdas.turns.queue import NewEvent
 from lambdas.turns.repository import EVENTS_PER_COMMIT
 from lambdas.turns.transcript import marks
-from lambdas.turns.transcript.entries import Entry, blocks
+from lambdas.turns.transcript.entries import Entry, blocks, calls_in, result_data, results_in
 from lambdas.worker.transcript import recovery, results
 from lambdas.worker.transcript.store import pruned
 
@@ -31,7 +31,6 @@ COALESCE_SECONDS = 0.4
 # Writing takes a tenth of the time at most, so a slow store gets fewer writes and not more.
 _PAUSE_PER_WRITE, _LONGEST_PAUSE = 9, 2
 # An event shows the start of a tool's result. The transcript has all of it.
-RESULT_CHARACTERS = 8000
 _NEVER_RAN = marks.CallReport(started_at=None, ended_at=None, denied=False)
 
 
@@ -80,11 +79,11 @@ class EventBuilder:
     def catch_up(self, main: list[Entry], everything: list[Entry]) -> list[NewEvent]:
         """What the log lacks of the transcript, after a crash or a stop."""
         missing = [event for entry in main for event in self._unlogged(entry)]
-        calls, waiting = recovery.calls_in(everything), recovery.unanswered(main)
-        answers = {call: entry for entry in everything for call in recovery.results_in([entry])}
+        calls, waiting = calls_in(everything), recovery.unanswered(main)
+        answers = results_in(everything)
         for call_id in [it for it in self._parents if it not in {*self._answered, *waiting}]:
-            if entry := answers.get(call_id):
-                block, report = recovery.results_in([entry])[call_id], entry.get(marks.CALL)
+            if answer := answers.get(call_id):
+                block, report = answer.block, answer.entry.get(marks.CALL)
             else:  # a subagent's transcript ends where it was cut off
                 given = results.CUT_OFF if call_id in calls else results.NOT_RUN
                 block, report = given._asdict(), None
@@ -145,16 +144,10 @@ class EventBuilder:
         self, call_id: str, content: Any, is_error: bool | None, stored: Any = None
     ) -> list[NewEvent]:
         """`stored` is the call's report, if the transcript has it."""
-        text = content or ""
-        if not isinstance(text, str):
-            text = "\n".join(part.get("text", f"[{part.get('type')}]") for part in text)
-        text = marks.without_hook_prefix(text) if is_error else text
         report = stored or self._report(call_id)
         data = {
             "tool_use_id": call_id,
-            "is_error": bool(is_error),
-            "text": text[:RESULT_CHARACTERS],
-            "truncated": len(text) > RESULT_CHARACTERS,
+            **result_data(content, is_error),
             "parent_tool_use_id": self._parents[call_id],
             "cost_usd": self._cost_usd(),
             "started_at": report["started_at"],

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from lambdas.authoring.context import Call, Wait
 from lambdas.turns.models import Decision, Pending, timestamp
 from lambdas.turns.transcript import marks
-from lambdas.turns.transcript.entries import Entry, blocks
-from lambdas.worker.transcript import recovery
+from lambdas.turns.transcript.entries import Entry, blocks, results_in
 from lambdas.worker.transcript.results import CallResult
 
 # About what the CLI lets an MCP tool put into the conversation.
@@ -62,7 +61,7 @@ def jobs_in(entries: Iterable[Entry]) -> dict[str, WaitingCall]:
 
 def open_jobs(entries: list[Entry]) -> dict[str, WaitingCall]:
     jobs = jobs_in(entries)
-    answered = recovery.results_in(entries if jobs else ())
+    answered = results_in(entries if jobs else ())
     return {call_id: job for call_id, job in jobs.items() if call_id not in answered}
 
 

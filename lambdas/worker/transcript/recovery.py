@@ -1,12 +1,12 @@
 """How far a turn got, read from the transcript alone. No I/O."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from lambdas.turns.transcript import marks, steering
-from lambdas.turns.transcript.entries import Entry, blocks
+from lambdas.turns.transcript.entries import Entry, blocks, calls_in, results_in
 from lambdas.turns.transcript.lineage import attachment, reply_id
 from lambdas.turns.transcript.marks import prompt_uuid
 from lambdas.worker.outcome import Answered
@@ -46,7 +46,7 @@ def answer_in(entries: list[Entry], *, structured: bool) -> Answered | None:
     said = replies.pop()
     while replies and _was_continued(replies[-1]):
         said = replies.pop() + said
-    text = "".join(block["text"] for block in _blocks(said, "text"))
+    text = "".join(block["text"] for entry in said for block in blocks(entry, "text"))
     return Answered(text) if text.strip() else None
 
 
@@ -80,14 +80,6 @@ def with_deferral_in_reach(history: list[Entry]) -> list[Entry]:
         return history
     marker = {**history[place], "attachment": {**history[place]["attachment"], "toolInput": {}}}
     return [*history[:place], *history[place + 1 :], marker]
-
-
-def calls_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:
-    return {block["id"]: block for block in _blocks(entries, "tool_use")}
-
-
-def results_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:
-    return {block.get("tool_use_id", ""): block for block in _blocks(entries, "tool_result")}
 
 
 def unanswered(entries: list[Entry]) -> list[str]:
@@ -131,10 +123,6 @@ def schemas_in(history: list[Entry]) -> dict[str, dict[str, Any]]:
     """The input schemas of the tools, as the CLI last recorded offering them to the model."""
     offers = (attachment(entry, "prompt_snapshot").get("tools") for entry in reversed(history))
     return {tool["name"]: tool["schema"]["input_schema"] for tool in next(filter(None, offers), [])}
-
-
-def _blocks(entries: Iterable[Entry], kind: str) -> Iterator[dict[str, Any]]:
-    return (block for entry in entries for block in blocks(entry) if block.get("type") == kind)
 
 
 def _is_reply(entry: Entry) -> bool:

@@ -16,7 +16,7 @@ from claude_agent_sdk import (
 )
 
 from lambdas.turns.transcript import imported, marks
-from lambdas.turns.transcript.entries import Entry, blocks
+from lambdas.turns.transcript.entries import Entry, blocks, calls_in, results_in
 from lambdas.turns.transcript.lineage import attachment
 from lambdas.worker.interfaces import Conversation
 from lambdas.worker.transcript import recovery, refusals, results
@@ -147,7 +147,7 @@ class Transcript:
             self.own += entries if self.own else recovery.since_prompt(entries, self._turn_id)
         self._note(entries)
         self.on_append(entries)
-        if recovery.results_in(entries):
+        if results_in(entries):
             self._flushing = asyncio.create_task(self._flush_early())
 
     async def _flush_early(self) -> None:
@@ -156,8 +156,8 @@ class Transcript:
             await self._stored.flush()
 
     def _note(self, entries: list[Entry]) -> None:
-        self._calls.update(recovery.calls_in(entries))
-        self._results.update(recovery.results_in(entries))
+        self._calls.update(calls_in(entries))
+        self._results.update(results_in(entries))
         self._grown.set()
         self._grown = asyncio.Event()
 

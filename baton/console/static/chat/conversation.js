@@ -69,6 +69,12 @@ export class Conversation {
       : (prompt ?? "");
   }
 
+  /** The history that came with a fork or an import. */
+  async readInherited() {
+    const path = `${this.path}/inherited`;
+    return (await firstItems(this.api, path, {}, Infinity, this.signal)).items;
+  }
+
   async open() {
     const [page] = await Promise.all([this.#page(null), this.readSession()]);
     this.seen = this.#from = page.items.at(-1)?.events_after ?? 0;

@@ -59,42 +59,6 @@ export function partsOf(events, steering = []) {
   return parts;
 }
 
-/** A fork or an import has messages, not events. Gives `{prompt, parts, stopped}` for each prompt. */
-export function exchangesOf(messages) {
-  const exchanges = [];
-  const calls = new Map();
-  const add = (part) => {
-    if (!exchanges.length) exchanges.push({ prompt: null, parts: [] });
-    exchanges.at(-1).parts.push(part);
-  };
-  for (const { type, content, stopped } of messages) {
-    const said = content.filter((block) => block.type !== "tool_result");
-    if (type === "compaction") add({ kind: "compaction" });
-    if (type === "user" && said.length) exchanges.push({ prompt: said, parts: [] });
-    for (const block of content) {
-      if (type === "assistant" && block.type === "text")
-        add({ kind: "text", text: textOf([block]) });
-      if (block.type === "thinking" && block.thinking) {
-        add({ kind: block.kind === "note" ? "note" : "reasoning", text: asText(block.thinking) });
-      }
-      if (block.type === "tool_use") {
-        const { id, name, input } = block;
-        calls.set(id, { kind: "call", id, name: asText(name), input: input ?? {}, parts: [] });
-        add(calls.get(id));
-      }
-      if (block.type === "tool_result" && calls.has(block.tool_use_id)) {
-        calls.get(block.tool_use_id).result = {
-          is_error: block.is_error,
-          denied: block.denied,
-          text: textOf(block.content),
-        };
-      }
-    }
-    if (stopped && exchanges.length) exchanges.at(-1).stopped = true;
-  }
-  return exchanges;
-}
-
 export function textOf(content) {
   if (!Array.isArray(content)) return asText(content ?? "");
   return content.map((block) => asText(block?.text ?? `[${asText(block?.type)}]`)).join("\n");

@@ -4,7 +4,7 @@ import { h, lazy } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { Resource } from "../lib/loading.js";
 import { button, chip, empty, loaded } from "../lib/widgets.js";
-import { inheritedBy } from "./inherited.js";
+import { partsOf } from "./parts.js";
 import { bubble, reply } from "./reply.js";
 import { turnView } from "./turn.js";
 
@@ -27,7 +27,7 @@ export function thread(actions) {
 
   function beginning(turns) {
     if (conversation.earlier) return earlierButton(() => conversation.showEarlier());
-    inherited ??= new Resource(conversation.signal, () => inheritedBy(conversation));
+    inherited ??= new Resource(conversation.signal, () => conversation.readInherited());
     if (turns.length && !inherited.value && !inherited.error) return null;
     return loaded(inherited, (exchanges) => [
       exchanges.length > exchangesShown &&
@@ -57,11 +57,11 @@ export function thread(actions) {
   };
 }
 
-const exchange = ({ prompt, parts, stopped }) =>
+const exchange = ({ prompt, events, stopped }) =>
   h(
     "div.turn",
-    prompt && bubble(prompt),
-    h("div.answer", reply(parts)),
+    prompt.length > 0 && bubble(prompt),
+    h("div.answer", reply(partsOf(events))),
     stopped && h("div.turn-foot", chip("Stopped")),
   );
 

@@ -3,7 +3,7 @@ import type { UIMessage } from "ai";
 import { isFinal } from "../following.js";
 import type { RequestOptions } from "../routes.js";
 import type { Session } from "../session.js";
-import type { Event, Message, Prompt, Turn } from "../types.js";
+import type { Event, Prompt, Schemas, Turn } from "../types.js";
 import { MessageBuilder } from "./builder.js";
 import { type BatonMessage, Translator } from "./chunks.js";
 import { markSeen, pageOf, promptId } from "./page.js";
@@ -17,13 +17,13 @@ export async function loadMessages(
   const turns = await collect(session.turns({ limit: 1000, signal }));
   const shown = turns.filter((it) => !it.rewound);
   const [inherited, events] = await Promise.all([
-    inheritedMessages(session, turns, signal),
+    collect(session.inherited({ signal })),
     // They are read after the turns, so they are at least as new.
     shown[0] ? collect(session.events({ after: shown[0].events_after, signal })) : [],
   ]);
   const byTurn = new Map(shown.map((turn) => [turn.turn_id, [] as Event[]]));
   for (const event of events) byTurn.get(event.turn_id)?.push(event);
-  const messages = inherited;
+  const messages = inherited.flatMap(inheritedMessages);
   for (const turn of shown) {
     const parts = partsOf(await wholePrompt(session, turn, signal));
     const reply = replyOf(turn.turn_id, byTurn.get(turn.turn_id) ?? [], turn);
@@ -60,43 +60,10 @@ async function wholePrompt(session: Session, turn: Turn, signal?: AbortSignal): 
   return /^\[(image|document): /m.test(text) ? session.prompt(turn, { signal }) : text;
 }
 
-/** A fork or an import has messages that no turn of its own made, and that have no events. */
-async function inheritedMessages(session: Session, turns: Turn[], signal?: AbortSignal) {
-  const own = new Set<string | null>(turns.map((it) => it.turn_id));
-  const exchanges: { prompt?: Prompt; events: Event[] }[] = [{ events: [] }];
-  for await (const message of session.messages({ limit: 50, signal })) {
-    if (own.has(message.turn_id)) break;
-    if (message.abandoned || message.type === "compaction") continue;
-    const events = exchanges.at(-1)?.events ?? [];
-    for (const it of eventsOf(message)) events.push({ ...it, id: events.length } as Event);
-    if (message.type === "user" && partsOf(message.content as Prompt).length) {
-      exchanges.push({ prompt: message.content as Prompt, events: [] });
-    }
-  }
-  return exchanges.flatMap(({ prompt, events }, number): BatonMessage[] => {
-    const id = `inherited-${String(number)}`;
-    const asked = prompt
-      ? [{ id: `${id}-user`, role: "user" as const, parts: partsOf(prompt) }]
-      : [];
-    return events.length ? [...asked, replyOf(id, events)] : asked;
-  });
-}
-
-function* eventsOf({ type, content }: Message) {
-  for (const block of content) {
-    if (block.type === "text" && type === "assistant") {
-      yield { type: "message", data: { text: block.text } };
-    } else if (block.type === "thinking") {
-      const kind = block.kind === "reasoning" ? "reasoning" : "note";
-      yield { type: "text_delta", data: { text: "", [kind]: block.thinking } };
-    } else if (block.type === "tool_use") {
-      yield { type: "tool_call", data: { ...block, tool_use_id: block.id } };
-    } else if (block.type === "tool_result") {
-      const parts = partsOf((block.content ?? "") as Prompt);
-      const text = parts.map((it) => (it.type === "text" ? it.text : "[image]")).join("\n");
-      yield { type: "tool_result", data: { ...block, text } };
-    }
-  }
+function inheritedMessages({ id, prompt, events }: Schemas["InheritedExchange"]): BatonMessage[] {
+  const parts = partsOf(prompt as Prompt);
+  const asked = parts.length ? [{ id: `${id}-user`, role: "user" as const, parts }] : [];
+  return events.length ? [...asked, replyOf(id, events)] : asked;
 }
 
 function replyOf(id: string, events: Event[], turn?: Turn): BatonMessage {
