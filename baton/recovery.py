@@ -1,6 +1,6 @@
 """`python -m baton.recovery` returns a stage's table and bucket to one moment in the past.
 
-docs/recovery.md has the steps around it. Nothing else may be writing while it runs.
+docs/data.md has the steps around it. Nothing else may be writing while it runs.
 """
 
 import json
@@ -159,7 +159,7 @@ def main(
     ],
     apply: Annotated[bool, typer.Option(help="Without it, the changes are only counted.")] = False,
 ) -> None:
-    """Return a stage's table and bucket to one moment. See docs/recovery.md."""
+    """Return a stage's table and bucket to one moment. See docs/data.md."""
     config = Config(retries={"mode": "standard", "total_max_attempts": 10})
     try:
         with explained("The recovery"):

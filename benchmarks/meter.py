@@ -127,7 +127,7 @@ def _key(item: Item) -> tuple[str, str]:
 
 
 def record_of(key: Item) -> str:
-    """The kind of item that a key names. store_adapter/README.md has the layout."""
+    """The kind of item that a key names. docs/storage.md has the layout."""
     partition, name = _key(key)
     if own := re.search(r"#([a-z]+)", partition):  # usage, the outbox, a budget or a group
         return own[1]

@@ -1,4 +1,4 @@
-"""Where everything lives. Pure functions; README.md describes the layout."""
+"""Where everything lives. Pure functions; Baton's docs/storage.md describes the layout."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""Backups as directories of plain files. docs/backups.md describes the format."""
+"""Backups as directories of plain files. docs/storage.md describes the format."""
 
 from baton.backups.backing_up import back_up
 from baton.backups.report import Report

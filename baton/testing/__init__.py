@@ -1,6 +1,6 @@
 """Test an agent with pytest: the real CLI and Baton's own functions, against a scripted model.
 
-See docs/local.md.
+See docs/testing.md.
 """
 
 import importlib

@@ -1,4 +1,4 @@
 """Directories kept in the store: a session's workspace, its spilled tool output, and memory.
 
-docs/files.md describes the stored format.
+docs/storage.md describes the stored format.
 """

@@ -42,7 +42,7 @@ def test_a_crash_and_a_variable(baton):
 
 @pytest.mark.slow
 def test_the_manuals_test_passes_and_a_prompt_with_no_script_is_an_error(tmp_path):
-    test = example("docs/local.md", "def test_a_refund")
+    test = example("docs/testing.md", "def test_a_refund")
     assert len(test.splitlines()) <= 15
     (tmp_path / "shop.py").write_text(SHOP)
     (tmp_path / "test_shop.py").write_text(test + MORE)

@@ -61,7 +61,7 @@ def test_faults_are_retried_or_named_and_what_is_unknown_is_passed_on(scenarios)
 
 
 def test_the_manuals_examples_run(rig):
-    pages = "".join((ROOT / f"docs/{it}.md").read_text() for it in ("typescript", "front-ends"))
+    pages = "".join((ROOT / f"docs/{it}.md").read_text() for it in ("client", "front-ends"))
     examples = [it for it in re.findall(r"```js\n(.*?)```", pages, re.DOTALL) if LOCAL_URL in it]
     assert len(examples) == 4
     for example in examples:

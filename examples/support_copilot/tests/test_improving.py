@@ -1,4 +1,4 @@
-"""The steps of docs/improving.md: a thumbs-down becomes a case, and the next version passes it."""
+"""The steps of docs/testing.md: a thumbs-down becomes a case, and the next version passes it."""
 
 import json
 import subprocess

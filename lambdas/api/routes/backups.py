@@ -1,4 +1,4 @@
-"""What `baton backup` and `baton restore` call. docs/backups.md has the format."""
+"""What `baton backup` and `baton restore` call. docs/storage.md has the format."""
 
 from functools import partial
 from typing import Annotated
