@@ -158,7 +158,8 @@ def result(second, call_id, text, **report):
     return {"type": "user", "message": {"content": [block]}, **fields}
 
 
-def test_content_failures_and_a_subagent_of_an_earlier_turn(collector):
+def test_content_failures_and_a_subagent_of_an_earlier_turn(collector, monkeypatch):
+    monkeypatch.setenv("BATON_STAGE", "prod")
     error = Failure(code="model_error", message="Said the model.")
     times = {"started_at": timestamp(1), "finished_at": timestamp(9)}
     turn = turn_record(1).but(

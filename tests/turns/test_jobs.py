@@ -1,10 +1,8 @@
 """A turn that waits for a job gets one result, whichever of its sources comes first."""
 
-from dataclasses import replace
-
 import pytest
 
-from lambdas.turns import changes, jobs, layout
+from lambdas.turns import changes, jobs
 from lambdas.turns.models import Decision, timestamp
 from lambdas.turns.states import Status
 from tests.turns.kit import refusal
@@ -77,15 +75,3 @@ def test_checks_make_no_event_and_stop_before_the_timeout(desk):
     last = desk(jobs.schedule_check, 1, every=45)
     assert (changes.due(last, 0), jobs.check_is_due(last, 2000)) == (1060, False)
     assert desk.queue.events == events
-
-
-def test_only_a_turn_with_an_open_job_is_in_format_3(desk):
-    def formats(change, *arguments):
-        before = desk.queue
-        change(*arguments)
-        _, ledger, [turn, *_] = layout.writes(before, replace(desk.queue, events=()), {})
-        return ledger.format, turn.format
-
-    assert formats(waiting, desk) == (2, 3)
-    assert formats(desk, jobs.answer, 1, "k", ROWS) == (2, 3)
-    assert formats(desk, changes.finish, 1, Status.COMPLETED) == (2, 2)

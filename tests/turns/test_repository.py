@@ -134,11 +134,13 @@ def test_a_superseded_worker_can_neither_publish_nor_finish(handle, worker):
 
 def test_a_worker_sees_a_cancel_and_a_steering_turn_in_one_read(world, api, worker):
     repository, turn_id = worker
-    assert repository.look(turn_id) == (False, [])
+    cancelled, ledger = repository.look(turn_id)
+    assert (cancelled, ledger.steering) == (False, [])
     steering = accept(api, when_busy="steer")
     api.apply(changes.cancel, turn_id)
     world.faults.calls.clear()
-    assert repository.look(turn_id) == (True, [steering.turn_id])
+    cancelled, ledger = repository.look(turn_id)
+    assert (cancelled, ledger.steering) == (True, [steering.turn_id])
     assert world.faults.calls == ["GetItem"]
 
 
