@@ -134,6 +134,18 @@ def test_a_rewind_takes_the_follow_ups_of_its_turns_and_no_others(rig, chat):
     chat.session.delete()
 
 
+def test_an_edit_over_ag_ui_takes_the_follow_up_of_its_turn(rig, chat):
+    chat.arrange("undone")
+    chat.listed(1)
+    shown = f"{chat.turn_id}-prompt"
+    edit = {"id": shown, "role": "user", "content": rig.plan("edited")}
+    run = {"threadId": chat.session.id, "runId": "r", "messages": [edit]}
+    run["forwardedProps"] = {"lastSeen": shown}
+    assert "RUN_FINISHED" in rig.http.post("/agui/default", json=run, headers=chat.ada.headers).text
+    assert [turn.rewound for turn in chat.session.turns()] == [True, False]
+    assert list(chat.ada.schedules()) == []
+
+
 def test_a_follow_up_waits_for_room_in_a_busy_session(rig, chat):
     waiting = rig.run(session := chat.session, call("mcp__kit__deploy", log="unused"), "done")
     rig.override(chat.tenant, max_queued_turns=1)

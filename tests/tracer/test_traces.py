@@ -180,6 +180,7 @@ def test_content_failures_and_a_subagent_of_an_earlier_turn(collector, monkeypat
         exporting.send(spans_of(records), [tenant], None, settings)
 
     spans, others = map(spans_in, collector.requests)
+    assert b"prod" in collector.requests[0].body
     assert (collector.requests[0].target, spans[0].trace_id != others[0].trace_id) == (
         "/v1/traces",
         True,
