@@ -1,12 +1,12 @@
 """A turn's stored records as spans, in OpenTelemetry's GenAI conventions. No I/O."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from lambdas.runtime.json_text import to_readable_json
 from lambdas.service.history.past import Transcripts
 from lambdas.tenants.prices import priced
 from lambdas.turns.models import Event, Turn, Usage, epoch
@@ -88,8 +88,8 @@ def _root(records: TurnRecords) -> Span:
     prompt = {"role": "user", "parts": [_text(turn.prompt)]}
     answer = {"role": "assistant", "parts": [_text(turn.result)], "finish_reason": "stop"}
     content = {
-        "gen_ai.input.messages": to_readable_json([prompt]),
-        "gen_ai.output.messages": None if turn.result is None else to_readable_json([answer]),
+        "gen_ai.input.messages": _json([prompt]),
+        "gen_ai.output.messages": None if turn.result is None else _json([answer]),
         "baton.error.message": turn.error and _short(turn.error.message),
     }
     times = epoch(turn.created_at), epoch(turn.finished_at or turn.created_at)
@@ -206,7 +206,7 @@ class _Conversation:
             said = [part for entry in parts for block in blocks(entry) if (part := _part(block))]
             ending = _FINISH_REASONS.get(stop_reason, "stop")
             answer = {"role": "assistant", "parts": said, "finish_reason": ending}
-            content["gen_ai.output.messages"] = to_readable_json([answer])
+            content["gen_ai.output.messages"] = _json([answer])
         error = str(last.get("error") or "_OTHER") if failed else None
         key, name = f"{parent}/chat/{reply}", f"chat {model or ''}".strip()
         return Span(key, parent, name, asked_at, _time(last), attributes, content, error, True)
@@ -227,9 +227,7 @@ class _Conversation:
         }
         text = marks.without_hook_prefix(text_in(result and result.get("content")))
         content = {
-            "gen_ai.tool.call.arguments": _short(
-                to_readable_json(report.get("input", call["input"]))
-            ),
+            "gen_ai.tool.call.arguments": _short(_json(report.get("input", call["input"]))),
             "gen_ai.tool.call.result": result and _short(text),
         }
         error = "no_result" if result is None else None
@@ -285,3 +283,8 @@ def _text(text: str | None) -> Attributes:
 
 def _short(text: str) -> str:
     return text if len(text) <= MAX_TEXT_CHARACTERS else text[: MAX_TEXT_CHARACTERS - 1] + "…"
+
+
+def _json(value: object) -> str:
+    """A collector's parser may refuse the escape of a lone surrogate."""
+    return json.dumps(value, ensure_ascii=False)
