@@ -4,7 +4,7 @@ from ._aws.backend import CLIENT_CONFIG, attempts, explained, retried, settled
 from ._aws.envelope import MAX_BYTES, nests_deeper
 from ._sessions.listing import SessionInfo, SessionPage
 from ._sessions.sweep import SweepReport
-from ._transcripts.batches import label_entry
+from ._transcripts.batches import Line, label_entry
 from ._transcripts.views import Cache
 from .blocking import BlockingStore
 from .errors import (
@@ -17,6 +17,7 @@ from .errors import (
     SessionNotFoundError,
     SessionStoreError,
     StoreUnavailableError,
+    TooLargeError,
     UnsavedTranscriptError,
     UnsupportedFormatError,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "Join",
     "LeaseLostError",
     "Leave",
+    "Line",
     "Put",
     "Record",
     "RecordConflictError",
@@ -55,6 +57,7 @@ __all__ = [
     "SessionStoreError",
     "StoreUnavailableError",
     "SweepReport",
+    "TooLargeError",
     "UnsavedTranscriptError",
     "UnsupportedFormatError",
     "attempts",

@@ -17,6 +17,10 @@ class InvalidInputError(SessionStoreError, ValueError):
     """An argument is wrong or past a limit. Nothing was stored."""
 
 
+class TooLargeError(InvalidInputError):
+    """There is more JSON than the caller has room for."""
+
+
 class CorruptSessionError(SessionStoreError):
     """A record or object is missing or damaged, so the session cannot be read whole."""
 

@@ -1,6 +1,6 @@
 """One session, for code that is not async."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -11,7 +11,7 @@ from ._sessions import heads, leases, moving
 from ._sessions.heads import Fence, Head
 from ._sessions.listing import SessionInfo
 from ._transcripts import cutting, reading
-from ._transcripts.batches import Batch, Entry, merge
+from ._transcripts.batches import Batch, Entry, Line, merge
 from ._transcripts.transcripts import Transcripts
 from ._transcripts.views import Transcript, View
 from .errors import RecordConflictError, SessionBusyError, SessionStoreError
@@ -53,14 +53,17 @@ class SessionHandle:
 
     def lengths(self) -> dict[str | None, int]:
         """How many writes each transcript has had. The main one is under None."""
+        places = settled(lambda: reading.places(self._backend, self._head()))
+        return {subpath: chunks for subpath, (_, chunks) in places.items()}
 
-        def read() -> dict[str | None, int]:
-            head = self._head()
-            return dict(
-                [(None, head.chunks), *reading.subpath_lengths(self._backend, head).items()]
-            )
+    def lines(
+        self, at: Mapping[str | None, int | None] | None = None, *, max_bytes: int | None = None
+    ) -> dict[str | None, list[Line]]:
+        """Every transcript, or those in `at`, each as it was when `lengths()` gave that for it.
 
-        return settled(read)
+        Raises `TooLargeError` as soon as they hold more than `max_bytes` together.
+        """
+        return settled(lambda: self._transcripts.lines(self._main, self._head(), at, max_bytes))
 
     def load_at(self, length: int, subpath: str | None = None) -> list[Entry]:
         """The transcript as it was when `lengths()` gave `length` for it."""
@@ -83,6 +86,10 @@ class SessionHandle:
 
     def append(self, entries: list[Entry], subpath: str | None = None) -> None:
         self._transcripts.append(replace(self._main, subpath=subpath), Batch(entries), self._fence)
+
+    def append_all(self, entries: Mapping[str | None, Iterable[Entry]]) -> None:
+        """Append to each transcript, in bounded memory and so in any number of writes."""
+        self._transcripts.append_all(self._main, entries, self._fence)
 
     def rewind(self, lengths: Mapping[str | None, int], *changes: Change) -> None:
         """Cut transcripts back to their first so many entries, and commit `changes` with the cut.

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..errors import CorruptSessionError, InvalidInputError, UnsupportedFormatError
 from ..keys import Generation, new_object_id
+from ..streaming import Written
 from .backend import Backend
 from .items import Item, label
 
@@ -24,6 +25,8 @@ Sealed = bytes | str
 
 def to_json(value: object) -> bytes:
     """ASCII JSON in the value's own key order. Escapes keep lone surrogates intact."""
+    if isinstance(value, Written):
+        return value.joined(MAX_BYTES)
     too_deep = InvalidInputError(f"JSON may nest {MAX_DEPTH} levels deep at most.")
     try:
         text = json.dumps(value, separators=(",", ":")).encode()
@@ -72,7 +75,10 @@ def unseal(backend: Backend, generation: Generation, item: Item, name: str) -> A
     return parse(unseal_text(backend, generation, item, name), item, name)
 
 
-def unseal_text(backend: Backend, generation: Generation, item: Item, name: str) -> bytes:
+def unseal_text(
+    backend: Backend, generation: Generation, item: Item, name: str, limit: int = MAX_BYTES
+) -> bytes:
+    """The first `limit` bytes."""
     sealed = item.get(name)
     parts = sealed.encode() if isinstance(sealed, str) else sealed
     if not isinstance(parts, bytes) or parts.count(b":") < 2:
@@ -87,7 +93,7 @@ def unseal_text(backend: Backend, generation: Generation, item: Item, name: str)
     if checksum != b"%08x" % zlib.crc32(body):
         raise _damaged(item, name)
     try:
-        return zlib.decompressobj().decompress(body, MAX_BYTES)
+        return zlib.decompressobj().decompress(body, limit)
     except zlib.error as error:
         raise _damaged(item, name) from error
 

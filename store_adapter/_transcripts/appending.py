@@ -1,9 +1,10 @@
 """Appending to a transcript: one transaction that puts a chunk and moves the length past it."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from .._aws import items
-from .._aws.backend import Backend, attempts, settled
+from .._aws.backend import Backend, attempts, groups, settled
 from .._aws.envelope import Sealed, seal, to_json
 from .._aws.items import Action, Item
 from .._sessions import heads
@@ -20,6 +21,8 @@ INLINE_LIMIT = 64 * 1024
 RELIST_MS = 60_000
 # Every lost race is another writer's success, so a writer waits longer for its turn than for AWS.
 CONTENTION_SECONDS = 50
+# Each is two actions with up to 132 KiB inline, and a transaction takes 100 actions and 4 MB.
+_SUBPATHS_AT_ONCE = 25
 
 
 class Append:
@@ -124,10 +127,7 @@ class Append:
             grow = {"chunks": view.chunks + 1}
             record = items.update(key, grow, unmoved, log=view.log, seen=view.chunks)
             return [fence.touch(self._backend, changes), record]
-        name = seal(self._backend, view.generation, to_json(subpath), heads.INLINE_LIMIT)
-        record = items.put(
-            {**key, "name": name, "log": view.log, "chunks": 1}, "attribute_not_exists(#pk)"
-        )
+        record = _new_subpath(self._backend, view.generation, subpath, view.log)
         if not view.has_head:
             return [*self._creation(view, subpaths=1), record]
         return [fence.touch(self._backend, changes, add={"subpaths": 1}), record]
@@ -153,6 +153,29 @@ class Append:
         if self._sealed is None or self._sealed[0] != identity:
             self._sealed = identity, payload(self._backend, generation, selection)
         return self._sealed[1]
+
+
+def begin_subpaths(
+    backend: Backend, fence: Fence, firsts: Iterable[tuple[str, Batch]]
+) -> Iterator[tuple[str, Batch]]:
+    """Store each new subpath's first batch, many at once. Gives back those that lost a race."""
+    generation = fence.generation
+
+    def actions(subpath: str, batch: Batch) -> tuple[Action, Action]:
+        log, sealed = random_id(), payload(backend, generation, batch.select({}))
+        chunk = {**generation.key(chunk_sort_key(log, 0)), "batch": batch.id, **sealed}
+        return _new_subpath(backend, generation, subpath, log), items.put(chunk)
+
+    for group in groups(firsts, _SUBPATHS_AT_ONCE):
+        touch = fence.touch(backend, add={"subpaths": len(group)})
+        if not backend.transact(touch, *(it for first in group for it in actions(*first))):
+            yield from group
+
+
+def _new_subpath(backend: Backend, generation: Generation, subpath: str, log: str) -> Action:
+    key = reading.subpath_key(generation, subpath)
+    name = seal(backend, generation, to_json(subpath), heads.INLINE_LIMIT)
+    return items.put({**key, "name": name, "log": log, "chunks": 1}, "attribute_not_exists(#pk)")
 
 
 def payload(backend: Backend, generation: Generation, selection: Selection) -> Item:

@@ -2,20 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from typing import Any
 
 from .._aws import items
-from .._aws.backend import Backend
+from .._aws.backend import Backend, groups
 from .._aws.envelope import seal, to_json
 from .._aws.items import Action, Item
 from .._sessions import heads
 from .._sessions.heads import Fence, Head
-from ..keys import Generation, chunk_sort_key, random_id
+from ..keys import MAIN_LOG, Generation, chunk_sort_key, random_id
 from . import reading
 from .appending import fold, payload
-from .batches import LABELS, Batch, Entry, merge, until
+from .batches import LABELS, Batch, Line, digests_of, merge, until
 from .views import View
 
 _MAX_ACTIONS = 100
+# Each may list 64 KiB of digests inline, and a transaction takes 4 MB.
+_SUBAGENTS_AT_ONCE = 40
+_ENTRIES_AT_ONCE = 100
 
 
 def cut(
@@ -30,15 +35,17 @@ def cut(
     others follow it; if they are missed, nothing refers to them any more.
     """
     generation, fence = head.generation, Fence(head.generation)
-    view, entries = _read(backend, head, None)
-    chunk, kept = _chunk(backend, view, entries, lengths[None])
+    view = View(generation, MAIN_LOG, chunks=head.chunks)
+    chunk, kept = _chunk(backend, view, lengths[None])
+    summary = reduce(fold, groups((it.entry for it in kept), _ENTRIES_AT_ONCE), dict[str, Any]())
     changes = {
         "chunks": view.chunks + 1,
-        "mtime": max(backend.now_ms(), view.mtime),
-        "summary": seal(backend, generation, to_json(fold({}, kept)), heads.INLINE_LIMIT),
+        "mtime": max(backend.now_ms(), head.mtime),
+        "summary": seal(backend, generation, to_json(summary), heads.INLINE_LIMIT),
     }
+    places = reading.subpath_places(backend, head) if len(lengths) > 1 else {}
     subagents = [
-        (length == 0, _subpath_actions(backend, head, subpath, length))
+        (length == 0, _subpath_actions(backend, generation, subpath, places.get(subpath), length))
         for subpath, length in lengths.items()
         if subpath is not None
     ]
@@ -53,8 +60,9 @@ def cut(
     )
     if not backend.transact(touch, chunk, *together, *(it for _, pair in first for it in pair)):
         return False
-    for removed, pair in rest:
-        backend.transact(fence.touch(backend, add={"subpaths": -int(removed)}), *pair)
+    for group in groups(rest, _SUBAGENTS_AT_ONCE):
+        touch = fence.touch(backend, add={"subpaths": -sum(removed for removed, _ in group)})
+        backend.transact(touch, *(it for _, pair in group for it in pair))
     return True
 
 
@@ -66,29 +74,25 @@ def removal(backend: Backend, generation: Generation, subpath: str, log: str) ->
     ]
 
 
-def _subpath_actions(backend: Backend, head: Head, subpath: str, length: int) -> list[Action]:
+def _subpath_actions(
+    backend: Backend, generation: Generation, subpath: str, place: reading.Place | None, length: int
+) -> list[Action]:
+    log, chunks = place or (random_id(), 0)  # if it is gone, the conditions fail
     if length == 0:
-        return removal(backend, head.generation, subpath, reading.locate(backend, head, subpath)[0])
-    view, entries = _read(backend, head, subpath)
-    key, unmoved = reading.subpath_key(head.generation, subpath), "#log = :log AND #chunks = :seen"
-    grow = items.update(key, {"chunks": view.chunks + 1}, unmoved, log=view.log, seen=view.chunks)
-    return [grow, _chunk(backend, view, entries, length)[0]]
+        return removal(backend, generation, subpath, log)
+    key, unmoved = reading.subpath_key(generation, subpath), "#log = :log AND #chunks = :seen"
+    grow = items.update(key, {"chunks": chunks + 1}, unmoved, log=log, seen=chunks)
+    return [grow, _chunk(backend, View(generation, log, chunks=chunks), length)[0]]
 
 
-def _read(backend: Backend, head: Head, subpath: str | None) -> tuple[View, list[Entry]]:
-    view, chunks = reading.catch_up(backend, head, subpath, None)
-    return view, reading.log_of(backend, view, chunks)
-
-
-def _chunk(
-    backend: Backend, view: View, log: list[Entry], length: int
-) -> tuple[Action, list[Entry]]:
+def _chunk(backend: Backend, view: View, length: int) -> tuple[Action, list[Line]]:
     """The chunk that cuts, and what is left. A title or a tag is no part of what was said."""
+    log = reading.lines_of(reading.unopened(backend, view))
     earlier = until(log, length)
-    labels = {e["type"]: e for e in log[len(earlier) :] if str(e.get("type")) in LABELS}
-    kept = merge([*earlier, *labels.values()])
-    carried = Batch(list(labels.values())).select({})
-    digests = {name: it for entry in kept for name, it in Batch([entry]).select({}).digests.items()}
+    later = (line.entry for line in log[len(earlier) :])
+    labels = list({it["type"]: it for it in later if str(it.get("type")) in LABELS}.values())
+    kept = merge([*earlier, *map(Line.of, labels)])
+    carried, digests = Batch(labels).select({}), digests_of(kept)
     chunk: Item = {
         **view.generation.key(chunk_sort_key(view.log, view.chunks)),
         **payload(backend, view.generation, replace(carried, digests=digests)),
