@@ -7,12 +7,14 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from baton.backups import plain
 from baton.backups.plain import DamagedError
 from baton_client.backups import Json
-from lambdas.files.models import parents, path_fault
+from lambdas.files.folders import Folders
+from lambdas.files.models import path_fault
 
 INDEX = "session.json"
 _SHOWN = {"totals/workspace": "workspace", "totals/memory": "memory"}
@@ -162,12 +164,14 @@ def portable_paths(files: list[Json]) -> set[str]:
     def folded(path: str) -> str:
         return unicodedata.normalize("NFD", unicodedata.normalize("NFD", path).casefold())
 
-    paths = {file["path"] for file in files}
-    uses = Counter(map(folded, paths | parents(paths)))
-    return {
+    holdable = [
         path
         for path in (file["path"] for file in files if file["kind"] == "file")
         if not (path_fault(path) or _NOT_PORTABLE.search(path) or _SPECIAL_TO_GIT.search(path))
         and len(path.encode()) <= _LONGEST_PATH
-        and all(uses[folded(part)] == 1 for part in (path, *parents([path])))
-    }
+    ]
+    paths = {file["path"] for file in files}
+    names = chain(paths, (it for it in Folders(paths) if it not in paths))
+    needed = set(map(folded, chain(holdable, Folders(holdable))))
+    uses = Counter(it for it in map(folded, names) if it in needed)
+    return {it for it in holdable if all(uses[folded(part)] == 1 for part in (it, *Folders([it])))}

@@ -139,7 +139,7 @@ def _storing(upload_id: str | None) -> Iterator[bytes]:
         if upload_id is None:
             yield app.context["body"]
         else:
-            with uploads.consumed(current_caller(), upload_id) as content:
+            with uploads.consumed(current_caller(), upload_id, json_for=None) as content:
                 yield content
 
 

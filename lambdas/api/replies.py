@@ -19,10 +19,11 @@ PAGE_BYTES = 2**20
 # Lambda allows 6 MiB, counted after the body has been escaped into the reply's own JSON.
 REPLY_BYTES = 5_500_000
 LINK_SECONDS = 300
+_JSON = "application/json"
 
 
 def reply(value: object, status: int = 200) -> Reply:
-    return Response(status, "application/json", to_json(value))
+    return Response(status, _JSON, to_json(value))
 
 
 def no_content() -> Reply:
@@ -32,10 +33,17 @@ def no_content() -> Reply:
 def fitted(records: Records, response: Reply) -> Reply:
     """`response`, or if it is too large a redirect to a temporary copy stored with the session."""
     text = str(response.body)
-    if len(json.dumps(text)) <= REPLY_BYTES:
+    if len(text) <= REPLY_BYTES and len(json.dumps(text)) <= REPLY_BYTES:
         return response
     media_type = str(response.headers["Content-Type"])
     return redirect(records, records.attach(text.encode()), ResponseContentType=media_type)
+
+
+def written(records: Records, text: bytes) -> Reply:
+    """Like `fitted`, for JSON that may be too large to copy."""
+    if len(text) > REPLY_BYTES:
+        return redirect(records, records.attach(text), ResponseContentType=_JSON)
+    return fitted(records, Response(200, _JSON, text.decode()))
 
 
 def redirect(records: Records, attachment: str, **overrides: str) -> Reply:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 
-from lambdas.files.models import parents
+from lambdas.files.folders import Folders
 
 Ignored = Callable[[str], bool]
 """Takes a path, with a final slash if it is a directory's. It does not look at the parents."""
@@ -42,11 +42,11 @@ def _rule(line: str) -> tuple[re.Pattern[str], bool] | None:
 
 def sparing(ignored: Ignored, stored: Collection[str]) -> Ignored:
     """As in git, a stored file is not ignored. What is beside it in an ignored directory is."""
-    folders = parents(stored)
+    folders = Folders(stored)
 
     @cache
     def is_within_ignored(folder: str) -> bool:
-        return any(ignored(f"{it}/") for it in parents([f"{folder}/-"]))
+        return any(ignored(f"{it}/") for it in Folders([f"{folder}/-"]))
 
     def ignored_unless_stored(path: str) -> bool:
         name = path.removesuffix("/")

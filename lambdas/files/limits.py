@@ -2,15 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
+from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
+from lambdas.files.folders import Folders
 from lambdas.files.models import MAX_FILE_BYTES, File, Listing, WorkspaceFullError
 
 MAX_FILES = 10_000
 """For a directory whose number of files has no setting."""
 # The longest that Linux takes in one call.
 MAX_PATH_BYTES = 4095
+# Of all paths together, for each 100,000 files. Every request about files holds them in memory.
+_PATHS_BYTES, _PER_FILES = 32 * 2**20, 100_000
 MAX_SPILLS = 1000
 MAX_SPILL_BYTES = 256 * 2**20
 
@@ -36,8 +40,17 @@ class Quota(NamedTuple):
 
     @property
     def names(self) -> int:
-        """The most names of any kind that are looked at, in a directory or in an archive."""
+        """The most names of any kind that are looked at, in a directory."""
         return 10 * max(self.files, MAX_FILES)
+
+    @property
+    def entries(self) -> int:
+        """Of a zip, which may list its directories too."""
+        return 3 * max(self.files, _PER_FILES) // 2
+
+    @property
+    def paths_bytes(self) -> int:
+        return _PATHS_BYTES * max(self.files, _PER_FILES) // _PER_FILES
 
     def check(self, before: Totals, after: Totals, sizes: Sizes = ()) -> None:
         """Only growth is refused, so a directory that is past a lowered limit stays usable."""
@@ -57,6 +70,39 @@ class Quota(NamedTuple):
     def check_listing(self, before: Listing, after: Listing) -> None:
         sizes = ((path, file.size) for path, file in after.items())
         self.check(Totals.of(before), Totals.of(after), sizes)
+        self.check_paths(before.keys(), after.keys())
+
+    def check_paths(self, before: Set[str], after: Set[str]) -> None:
+        """The directories that the paths imply count too."""
+        if self.mib is None or after <= before:
+            return
+        most = Totals(self.names, self.paths_bytes)
+        if _fits(after, most) or _fits(after, Totals(*map(max, most, _names_in(before)))):
+            return
+        raise self.too_many_names((path, 0) for path in after)
+
+    def too_many_names(self, sizes: Sizes = ()) -> WorkspaceFullError:
+        return WorkspaceFullError(
+            f"The paths are too many, too long or too deep. The {self.area} may have"
+            f" {self.names:,} files and directories, whose paths have {self.paths_bytes // 2**20}"
+            f" MiB together.{largest_directories(sizes)}"
+        )
+
+
+def _fits(paths: Set[str], most: Totals) -> bool:
+    """It stops at the limit, since a few deep paths imply a great many directories."""
+    running = enumerate(accumulate(_name_sizes(paths)), 1)
+    return all(count <= most.files and size <= most.size for count, size in running)
+
+
+def _names_in(paths: Set[str]) -> Totals:
+    sizes = list(_name_sizes(paths))
+    return Totals(len(sizes), sum(sizes))
+
+
+def _name_sizes(paths: Set[str]) -> Iterator[int]:
+    names = chain(paths, (it for it in Folders(paths) if it not in paths))
+    return (len(it) if it.isascii() else len(os.fsencode(it)) for it in names)
 
 
 def largest_directories(sizes: Sizes, *, by_size: bool = False) -> str:

@@ -1,36 +1,49 @@
 """Lists of files in S3: a base, and at most one more that holds what has changed since."""
 
 import hashlib
-import json
 import threading
-import zlib
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
-from pydantic import TypeAdapter
-
-from lambdas.files.models import File, Location, StoredFile
-from store_adapter import MAX_BYTES, CorruptSessionError, Records
+from lambdas.files import rows
+from lambdas.files.models import StoredFile
+from lambdas.files.rows import Difference, Row
+from store_adapter import CorruptSessionError, Records
 
 T = TypeVar("T")
 
 Entries = Mapping[str, StoredFile]
-Difference = Mapping[str, StoredFile | None]
-"""None stands for a path that is gone."""
 
 # The base is written anew once this share of it has changed.
 _REBASE_AT = 1 / 8
-# A row takes about 700 bytes of memory.
-_MAX_CACHED, _MAX_CACHED_ROWS = 16, 150_000
-
-_FILE, _LOCATION = TypeAdapter(File), TypeAdapter(Location)
+# A row that is parsed takes about 700 bytes of memory.
+_MAX_CACHED, _MAX_CACHED_ROWS, _ROW_BYTES = 16, 150_000, 700
 
 
-class Manifest(NamedTuple):
-    object_id: str
-    sha256: str
-    entries: Difference
+class Manifest:
+    """It is parsed on first use, since a rewind or a snapshot mostly needs only its name."""
+
+    def __init__(self, object_id: str, sha256: str, content: bytes | Difference) -> None:
+        self.pointer = object_id, sha256
+        self._content = content
+
+    @property
+    def entries(self) -> Difference:
+        if isinstance(content := self._content, bytes):
+            self._content = content = rows.parsed(rows.inflated(content))
+            _cached(self)
+        return content
+
+    @property
+    def weight(self) -> int:
+        """Its memory, in rows."""
+        return len(self._content) // (_ROW_BYTES if isinstance(self._content, bytes) else 1)
+
+    def scan(self) -> Iterator[Row]:
+        """In order of path."""
+        content = self._content
+        return rows.inflated(content) if isinstance(content, bytes) else rows.of(content)
 
 
 class Manifests(NamedTuple):
@@ -42,7 +55,7 @@ class Manifests(NamedTuple):
 
     @property
     def pointers(self) -> list[tuple[str, str]]:
-        return [(layer.object_id, layer.sha256) for layer in self.layers]
+        return [layer.pointer for layer in self.layers]
 
     def entries(self, *later: Difference) -> Entries:
         layers = (*(layer.entries for layer in self.layers), *later)
@@ -58,33 +71,19 @@ class Manifests(NamedTuple):
         changed: Difference = difference(listed, entries)
         if len(changed) > len(listed) * _REBASE_AT:
             base, changed = Manifests(), entries
-        return Manifests((*base.layers, _write(records, changed))) if changed else base
+        if not changed:
+            return base
+        return Manifests((*base.layers, _write(records, rows.of(changed), changed)))
+
+    def extended(self, records: Records, changes: Difference) -> "Manifests":
+        """With `changes`, however many. Unlike `rewritten`, this does not read the base."""
+        later = rows.merged([*(it.scan() for it in self.layers[1:]), rows.of(changes)])
+        return Manifests((*self.layers[:1], _write(records, later)))
 
 
 def difference(before: Mapping[str, T], after: Mapping[str, T]) -> dict[str, T | None]:
     changed = {path: stored for path, stored in after.items() if before.get(path) != stored}
     return {**dict.fromkeys(before.keys() - after.keys()), **changed}
-
-
-def to_rows(entries: Difference) -> list[list[Any]]:
-    """`[file]` if it is empty, `[file, place]` if not, and `[path]` if it is gone."""
-    return [
-        [path] if it is None else [it.file, it.source] if it.file.size else [it.file]
-        for path, it in sorted(entries.items())
-    ]
-
-
-def from_rows(rows: Iterable[list[Any]]) -> Difference:
-    entries: dict[str, StoredFile | None] = {}
-    for first, *place in rows:
-        if isinstance(first, str):
-            entries[first] = None
-        else:
-            file = _FILE.validate_python(first)
-            entries[file.path] = StoredFile(
-                file, _LOCATION.validate_python(*place) if place else b""
-            )
-    return entries
 
 
 # A manifest never changes, so a warm function need not fetch or parse one twice.
@@ -94,11 +93,11 @@ _lock = threading.Lock()
 
 def _cached(manifest: Manifest) -> Manifest:
     with _lock:
-        _cache[manifest[:2]] = manifest
-        _cache.move_to_end(manifest[:2])
-        rows = sum(len(each.entries) for each in _cache.values())
-        while len(_cache) > _MAX_CACHED or (rows > _MAX_CACHED_ROWS and len(_cache) > 2):
-            rows -= len(_cache.popitem(last=False)[1].entries)
+        _cache[manifest.pointer] = manifest
+        _cache.move_to_end(manifest.pointer)
+        weight = sum(each.weight for each in _cache.values())
+        while len(_cache) > _MAX_CACHED or (weight > _MAX_CACHED_ROWS and len(_cache) > 2):
+            weight -= _cache.popitem(last=False)[1].weight
     return manifest
 
 
@@ -108,10 +107,12 @@ def _read(records: Records, object_id: str, sha256: str) -> Manifest:
     body = records.read_attachment(object_id)
     if hashlib.sha256(body).hexdigest() != sha256:
         raise CorruptSessionError("A stored list of files does not match its checksum")
-    rows = json.loads(zlib.decompressobj().decompress(body, MAX_BYTES))
-    return _cached(Manifest(object_id, sha256, from_rows(rows)))
+    return _cached(Manifest(object_id, sha256, body))
 
 
-def _write(records: Records, entries: Difference) -> Manifest:
-    body = zlib.compress(json.dumps(to_rows(entries), separators=(",", ":")).encode())
-    return _cached(Manifest(records.attach(body), hashlib.sha256(body).hexdigest(), entries))
+def _write(records: Records, found: Iterable[Row], entries: Difference | None = None) -> Manifest:
+    """Pass the same rows as `entries`, if they are at hand."""
+    body = rows.deflated(found)
+    return _cached(
+        Manifest(records.attach(body), hashlib.sha256(body).hexdigest(), entries or body)
+    )

@@ -9,6 +9,7 @@ from itertools import count
 from posixpath import splitext
 from typing import NamedTuple
 
+from lambdas.files.folders import Folders
 from lambdas.files.limits import require_short_path
 from lambdas.files.models import (
     MAX_NAME_BYTES,
@@ -16,8 +17,9 @@ from lambdas.files.models import (
     Listing,
     PathConflictError,
     WouldReplaceError,
-    parents,
 )
+
+CONFLICT = ".conflict-"
 
 Changes = Mapping[str, File | None]
 """None deletes a path."""
@@ -79,15 +81,17 @@ def _named(paths: set[str]) -> str:
 
 def obstacles(files: Listing, others: Listing) -> set[str]:
     """The files and links in `files` that lie where `others` need a directory."""
-    return {path for path in parents(others) & files.keys() if files[path].kind != "directory"}
+    return {it for it in Folders(others) if it in files and files[it].kind != "directory"}
 
 
 def moved_aside(files: Listing, paths: Iterable[str] = ()) -> dict[str, File]:
     """New names for `paths`, and for each file whose name is a directory's, as `e` beside `e/f`."""
     moving, moved = sorted({*paths, *obstacles(files, files)}), {}
-    taken = {*files, *parents(files)} if moving else set()
+    if not moving:
+        return {}
+    taken, folders = set(files), Folders(files)
     for path in moving:
-        moved[path] = files[path]._replace(path=_conflict_name(path, taken))
+        moved[path] = files[path]._replace(path=_conflict_name(path, taken, folders))
         taken.add(moved[path].path)
     return moved
 
@@ -101,10 +105,10 @@ def _joined(existing: Listing, incoming: Listing) -> Merged:
     clashes |= obstacles(existing, incoming) | obstacles(incoming, existing)
     if not clashes:
         return Merged({**existing, **incoming}, [])
-    taken = {*existing, *incoming, *parents(existing), *parents(incoming)}
-    moved, conflicts = dict(incoming), []
+    taken = {*existing, *incoming}
+    folders, moved, conflicts = Folders(taken), dict(incoming), []
     for clash in sorted(clashes):
-        aside = _conflict_name(clash, taken)
+        aside = _conflict_name(clash, taken, folders)
         taken.add(aside)
         conflicts.append(Conflict(clash, aside))
         for path in [path for path in moved if f"{path}/".startswith(f"{clash}/")]:
@@ -114,11 +118,11 @@ def _joined(existing: Listing, incoming: Listing) -> Merged:
     return Merged({**existing, **moved}, conflicts)
 
 
-def _conflict_name(path: str, taken: Container[str]) -> str:
+def _conflict_name(path: str, taken: Container[str], folders: Folders) -> str:
     """`notes.md` becomes `notes.conflict-1.md`."""
     folder, slash, name = path.rpartition("/")
     stem, extension = splitext(name)
     if len(os.fsencode(name)) > MAX_NAME_BYTES - 20:
         stem, extension = name[:50], ""
-    names = (f"{folder}{slash}{stem}.conflict-{number}{extension}" for number in count(1))
-    return next(each for each in names if each not in taken)
+    names = (f"{folder}{slash}{stem}{CONFLICT}{number}{extension}" for number in count(1))
+    return next(each for each in names if each not in taken and each not in folders)

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple, Self
 
+from lambdas.files.folders import Folders
 from lambdas.turns.models import timestamp
 from store_adapter import MAX_BYTES
 
@@ -38,7 +39,7 @@ class UnsafePathError(Exception):
 
 
 class ArchiveTooLargeError(Exception):
-    """The files do not fit in one zip."""
+    """One request has no time for such an archive, or the files do not fit in one zip."""
 
 
 class NoSnapshotError(Exception):
@@ -100,9 +101,5 @@ def path_fault(path: str) -> str | None:
 
 
 def parents(paths: Iterable[str]) -> set[str]:
-    """Every directory above any of `paths`."""
-    found: set[str] = set()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in found:
-            found.add(path)
-    return found
+    """Every directory above any of a few `paths`. For many, use `Folders`."""
+    return set(Folders(paths))

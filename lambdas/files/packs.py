@@ -101,6 +101,7 @@ def read_all(records: Records, stored: Iterable[StoredFile]) -> Iterator[tuple[S
                 for each, offset in wanted[object_id]:
                     start = offset - spans[object_id].start
                     yield _checked(each, body[start : start + each.file.size])
+            body = b""  # or it would be held while the next batch comes
 
 
 def _batches(spans: dict[str, range]) -> Iterator[list[str]]:

@@ -3,18 +3,18 @@
 A snapshot is a few copies of the directories' records, so it shares all of their content.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
-from lambdas.files import merging
-from lambdas.files.manifests import Difference
+from lambdas.files import merging, rows
 from lambdas.files.models import Listing, NoSnapshotError, StoredFile
+from lambdas.files.rows import Difference, Row
 from lambdas.files.store import MAX_RECENT, Files
 from lambdas.files.trees import Tree
 from lambdas.turns.models import Turn
 from lambdas.turns.repository import TurnRepository
-from store_adapter import Change, Delete, Put, Records
+from store_adapter import Change, Delete, Put, Record, Records
 
 AREAS = ("workspace", "spill")
 
@@ -87,15 +87,15 @@ def begin(
     Turns take `keep` names in rotation, so a new snapshot replaces the oldest.
     """
     name = f"{PREFIX}{turn.number % keep:02d}"
-    values = _values(records, name)
+    found = _found(records, name)
     if turn.started_at is None:
         parts = {f"before/{area}": it for area, it in files.items() if it.entries}
         snapshot = Snapshot(name, turn.turn_id, {**parts, _MAIN: files["workspace"]})
         puts = snapshot.writes(None)
-        return snapshot, [*puts, *map(Delete, values.keys() - {put.name for put in puts})]
+        return snapshot, [*puts, *map(Delete, found.keys() - {put.name for put in puts})]
     # The name is another if `keep` has changed since the turn started.
-    stored = _read(records, turn, values) or _read(records, turn, _values(records, PREFIX))
-    if stored is None or not values.get(stored.name, {}).get("tracked", True):
+    stored = _read(records, turn, found) or _read(records, turn, _found(records, PREFIX))
+    if stored is None or ((own := found.get(stored.name)) and not own.value.get("tracked", True)):
         return None, []  # an earlier release started the turn
     snapshot = stored
     for area, tree in files.items():
@@ -104,21 +104,21 @@ def begin(
 
 
 def find(records: Records, turn: Turn) -> Snapshot:
-    values = _values(records, PREFIX)
-    if (snapshot := _read(records, turn, values)) is None:
+    found = _found(records, PREFIX)
+    if (snapshot := _read(records, turn, found)) is None:
         raise NoSnapshotError(
             "That turn's files are not kept: it is older than the newest max_snapshots turns, it"
             " never started, or release 1 ran it."
         )
-    if values[snapshot.name].get("tracked"):
+    if found[snapshot.name].value.get("tracked"):
         return snapshot
-    return _completed(records, snapshot, turn, values.values())
+    return _completed(records, snapshot, turn, found.values())
 
 
 def work_in_progress(records: Records) -> Listing:
     """The files that the session's unfinished turn has written so far."""
     turn = TurnRepository(records).oldest_unfinished()[1]
-    if not (turn and turn.started_at and (it := _read(records, turn, _values(records, PREFIX)))):
+    if not (turn and turn.started_at and (it := _read(records, turn, _found(records, PREFIX)))):
         return {}
     changed = it.after["workspace"].changes_since(it.base)
     return {path: stored.file for path, stored in changed.items() if stored}
@@ -136,9 +136,9 @@ def restoring(records: Records, wanted: Callable[[Trees], Trees]) -> list[Change
     versions = {area: Files(records, area).load() for area in AREAS}
     changes: list[Change] = []
     for area, tree in wanted({area: it.tree for area, it in versions.items()}).items():
-        if tree.changes_since(versions[area].tree):
+        if not tree.is_same(versions[area].tree):
             if len(tree.recent) > MAX_RECENT:
-                tree = Tree(tree.manifests.rewritten(records, tree.entries))
+                tree = tree.without_recent(records)
             changes += versions[area].replacing(area, tree)
     return changes
 
@@ -148,18 +148,34 @@ def with_uploads(tree: Tree, changed: Difference) -> Tree:
     if not (uploads := {path: it for path, it in changed.items() if it}):
         return tree
     tree = tree.amended(uploads)
+    near = {path: it for path, it in rows.parsed(_near_a_clash(tree.scan())).items() if it}
     moved: dict[str, StoredFile | None] = {}
-    for path, file in merging.moved_aside(tree.files).items():
-        moved |= {path: None, file.path: StoredFile(file, tree.entries[path].source)}
+    for path, file in merging.moved_aside({it: near[it].file for it in near}).items():
+        moved |= {path: None, file.path: StoredFile(file, near[path].source)}
     return tree.amended(moved)
 
 
-def _values(records: Records, prefix: str) -> dict[str, Any]:
-    return {record.name: record.value for record in records.scan(prefix)}
+def _near_a_clash(in_order: Iterable[Row]) -> Iterator[Row]:
+    """Each row that another lies below, with that other, and any that has a conflict's name."""
+    starts: list[Row] = []  # those whose paths begin this one's
+    for row in in_order:
+        path = row[0]
+        while starts and not path.startswith(starts[-1][0]):
+            starts.pop()
+        if starts and (above := [it for it in starts if path[len(it[0])] == "/"]):
+            starts = [it for it in starts if it not in above]
+            yield from (*above, row)
+        elif merging.CONFLICT in path:
+            yield row
+        starts.append(row)
 
 
-def _read(records: Records, turn: Turn, values: Mapping[str, Any]) -> Snapshot | None:
-    own = {name: value for name, value in values.items() if value["turn_id"] == turn.turn_id}
+def _found(records: Records, prefix: str) -> dict[str, Record]:
+    return {record.name: record for record in records.scan(prefix)}
+
+
+def _read(records: Records, turn: Turn, found: Mapping[str, Record]) -> Snapshot | None:
+    own = {name: it for name, it in found.items() if it.value["turn_id"] == turn.turn_id}
     name = min(own, default="")
     if name.count("/") != 1:
         return None
@@ -167,11 +183,13 @@ def _read(records: Records, turn: Turn, values: Mapping[str, Any]) -> Snapshot |
     return Snapshot(name, turn.turn_id, parts)
 
 
-def _completed(records: Records, snapshot: Snapshot, turn: Turn, others: Iterable[Any]) -> Snapshot:
+def _completed(
+    records: Records, snapshot: Snapshot, turn: Turn, others: Iterable[Record]
+) -> Snapshot:
     """Release 2 kept only the workspace before a turn. The rest is worked out from files' dates."""
     now, before = current(records), snapshot.parts[_MAIN]
-    later = [value for value in others if value["turn_id"] > turn.turn_id]
-    following = min(later, key=lambda value: value["turn_id"], default=None)
+    later = [it for it in others if it.value["turn_id"] > turn.turn_id]
+    following = min(later, key=lambda it: it.value["turn_id"], default=None)
     workspace = Tree.read(records, following) if following else now["workspace"]
 
     def as_of(when: str | None, tree: Tree, earlier: Tree) -> Tree:

@@ -111,6 +111,7 @@ class Files:
             uploads[file.path] = old if old and old.matches(file) else file
             if file.sha256 not in seen.tree.sources and file.sha256 not in packer:
                 packer.add(file.sha256, content)
+            del content  # before the next is read
         self.save(seen, partial(self._with_uploads, uploads, replace), packer)
         return uploads
 
@@ -209,7 +210,7 @@ class Files:
         if root is None:
             return Version(Tree())
         if not is_format_1(root):
-            return Version(Tree.read(self.records, root.value), root.revision, fields=root.value)
+            return Version(Tree.read(self.records, root), root.revision, fields=root.value)
         tree = self._format_1.tree()
         # A worker that moved the directory to format 2 may have removed records under the scan.
         if is_format_1(latest := self._root()):

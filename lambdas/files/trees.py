@@ -1,13 +1,15 @@
 """A directory at one moment, and the record that holds it."""
 
-import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from lambdas.files.manifests import Difference, Entries, Manifests, difference, from_rows, to_rows
+from lambdas.files import rows
+from lambdas.files.manifests import Entries, Manifests
 from lambdas.files.models import Listing, Location, Source, StoredFile
-from store_adapter import CorruptSessionError, Put, Records
+from lambdas.files.rows import Difference, Row
+from store_adapter import Put, Record, Records
 from store_adapter.records import ANY
 
 FORMAT = 2
@@ -23,7 +25,8 @@ class Tree:
     """
     Attributes:
         recent: What the record itself adds to its manifests.
-        inherited: The objects of the tree that this one amends, which saves reading every entry.
+        inherited: The objects of its record or of the tree that it amends, which saves reading
+            every entry.
     """
 
     manifests: Manifests = field(default_factory=Manifests)
@@ -31,11 +34,11 @@ class Tree:
     inherited: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, records: Records, value: Any) -> Self:
-        try:
-            return cls(Manifests.read(records, value["manifests"]), from_rows(value["recent"]))
-        except (KeyError, TypeError, ValueError, RecursionError, zlib.error) as error:
-            raise CorruptSessionError("A stored list of files is malformed") from error
+    def read(cls, records: Records, record: Record) -> Self:
+        with rows.reporting_damage():
+            manifests = Manifests.read(records, record.value["manifests"])
+            recent = rows.parsed(rows.from_json(record.value["recent"]))
+        return cls(manifests, recent, record.attachments)
 
     @cached_property
     def entries(self) -> Entries:
@@ -71,11 +74,27 @@ class Tree:
         """Content that has only moved to another pack is no change."""
         # Trees with the same base manifest can differ only in what they add to it.
         shared = self.manifests.pointers[:1] == earlier.manifests.pointers[:1] != []
-        if not shared:
-            return {path: self.get(path) for path in difference(earlier.files, self.files)}
+        if not shared or self.is_same(earlier):
+            return self.scanned_changes_since(earlier)
         paths = {path for layer in (*self._layers[1:], *earlier._layers[1:]) for path in layer}
         pairs = ((path, earlier.get(path), self.get(path)) for path in paths)
         return {path: new for path, old, new in pairs if (old and old.file) != (new and new.file)}
+
+    def scanned_changes_since(self, earlier: "Tree") -> Difference:
+        """The same, in memory for the changes alone. It reads every row each time."""
+        if self.is_same(earlier):
+            return {}
+        return rows.parsed(rows.changed(earlier.scan(), self.scan()))
+
+    def scan(self) -> Iterator[Row]:
+        """In order of path, holding one row at a time."""
+        layers = [*(it.scan() for it in self.manifests.layers), rows.of(self.recent)]
+        return (row for row in rows.merged(layers) if row[1])
+
+    def without_recent(self, records: Records) -> "Tree":
+        """The same files, for a record that stays small."""
+        manifests = self.manifests.extended(records, self.recent)
+        return Tree(manifests, {}, (*self.objects, manifests.pointers[-1][0]))
 
     def amended(self, changes: Difference) -> "Tree":
         return Tree(self.manifests, {**self.recent, **changes}, self.objects)
@@ -86,5 +105,6 @@ class Tree:
 
     def put(self, name: str, expect: str | None = ANY, **more: Any) -> Put:
         """A record of this tree. It names the tree's objects, which keeps them from the sweep."""
-        value = {**more, "manifests": self.manifests.pointers, "recent": to_rows(self.recent)}
+        recent = list(rows.to_json(rows.of(self.recent)))
+        value = {**more, "manifests": self.manifests.pointers, "recent": recent}
         return Put(name, value, expect, attachments=self.objects, format=FORMAT)

@@ -6,14 +6,14 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from lambdas.api.app import Cursor, Limit, current_caller, route
-from lambdas.api.replies import Reply, fitted, no_content, page, reply
+from lambdas.api.replies import Reply, no_content, page, reply, written
 from lambdas.service import turns
 from lambdas.service.access import admission
 from lambdas.service.access.permissions import Permission
 from lambdas.service.data import backups, copies, tenant_items
 from lambdas.service.data.backups import Kind, Restored, SessionBackup
 from lambdas.service.data.tenant_items import Item, Tenant, TenantItems
-from lambdas.service.files import uploads
+from lambdas.service.files import room, uploads
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import MAX_NAME_CHARACTERS, ImportByUpload, Page, Request
 from lambdas.turns.models import Model
@@ -84,12 +84,10 @@ def get_backup(
     session = backups.existing(kind, _tenant(namespace), item_id)
     if before_turn is not None:
         turn = turns.existing(TurnReader(session.records), before_turn)
-        return fitted(
-            session.records, reply(backups.back_up(session, *copies.read_before(session, turn)))
-        )
+        return written(session.records, backups.back_up(session, turn))
     if unless_version and unless_version == copies.version_of(session):
         return no_content()
-    return fitted(session.records, reply(backups.back_up(session, *copies.read(session))))
+    return written(session.records, backups.back_up(session))
 
 
 @route("PUT", ONE, {201: Restored, 200: Restored}, Permission.STAFF)
@@ -101,7 +99,7 @@ def put_backup(
     A repeat answers 200. If another version is there, it answers 409 `restore_conflict`.
     """
     if isinstance(body, ImportByUpload):
-        with uploads.consumed(current_caller(), body.upload_id) as content:
+        with uploads.consumed(current_caller(), body.upload_id, room.RESTORE) as content:
             backup = SessionBackup.model_validate(admission.json_of(content))
             return put_backup(kind, item_id, backup, namespace)
     if body.session_id != item_id:

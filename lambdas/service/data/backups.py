@@ -1,24 +1,33 @@
 """Backing up and restoring one session or one memory. Files travel through S3, not the API."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from pydantic import Field
 
 from lambdas.files import packs
-from lambdas.files.models import Location, Source, StoredFile, path_fault
+from lambdas.files.models import File, Location, Source, StoredFile, path_fault
 from lambdas.files.packs import Packer
 from lambdas.runtime.stores import store_for
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.data import copies
 from lambdas.service.data.copies import SessionCopy
+from lambdas.service.files import room
 from lambdas.service.history import deleting
 from lambdas.service.problems import ProblemError
 from lambdas.tenants.memories import Memories
 from lambdas.turns.layout import LEDGER
-from lambdas.turns.models import Model
-from store_adapter import BlockingStore, Put, Records, SessionHandle, SessionNotFoundError
+from lambdas.turns.models import Model, Turn
+from store_adapter import (
+    BlockingStore,
+    Put,
+    Records,
+    SessionHandle,
+    SessionNotFoundError,
+    streaming,
+)
 
 Kind = Literal["sessions", "memories"]
 
@@ -59,10 +68,16 @@ def existing(kind: Kind, tenant: str, session_id: str) -> SessionHandle:
     raise SessionNotFoundError(f"There is no session {session_id[:64]!r}.")
 
 
-def back_up(
-    session: SessionHandle, copy: SessionCopy, contents: dict[str, StoredFile]
-) -> SessionBackup:
-    """`copy`, with a link to each object that holds its `contents`."""
+def back_up(session: SessionHandle, before: Turn | None = None) -> bytes:
+    """The JSON of a `SessionBackup`: of all the session, or of what a turn started from."""
+    with room.BACKUP.enforced() as size:
+        dump = copies.dump_before(session, before, size) if before else copies.dump(session, size)
+        dump.records.pop(_RESTORED, None)
+        return dump.text(size, packs=streaming.array(_packs(session, dump.contents)))
+
+
+def _packs(session: SessionHandle, contents: dict[str, StoredFile]) -> Iterator[dict[str, object]]:
+    """A link to each object that holds any of `contents`."""
     packer = Packer(session.records)
     for sha256, (_, source) in contents.items():
         if isinstance(source, bytes):  # format 1 kept it in a record
@@ -72,12 +87,9 @@ def back_up(
     for sha256, (_, source) in contents.items():
         place = source if isinstance(source, Location) else packer.locations[sha256]
         offsets[place.object_id, place.object_size][sha256] = place.offset
-    links = [
-        Pack(url=session.records.attachment_url(object_id, LINK_SECONDS), size=size, offsets=held)
-        for (object_id, size), held in offsets.items()
-    ]
-    records = {name: it for name, it in copy.records.items() if name != _RESTORED}
-    return SessionBackup.model_construct(**dict(copy.but(records=records)), packs=links)
+    for (object_id, size), held in offsets.items():
+        url = session.records.attachment_url(object_id, LINK_SECONDS)
+        yield dict(Pack(url=url, size=size, offsets=held))
 
 
 def restore(caller: Caller, kind: Kind, tenant: str, backup: SessionBackup) -> Restored:
@@ -114,7 +126,7 @@ def _require_complete(backup: SessionBackup) -> None:
     if len(backup.bases_first()) < len(backup.directories):
         raise invalid("directories: Each base must be another of them, with no circle.")
     held = {sha256: (pack, at) for pack in backup.packs for sha256, at in pack.offsets.items()}
-    for file in (it for directory in backup.directories.values() for it in directory.files):
+    for file in (File(**it) for each in backup.directories.values() for it in each.files):
         if fault := path_fault(file.path):
             raise invalid(f"directories: {fault}")
         pack, offset = held.get(file.sha256, (None, 0))

@@ -3,18 +3,22 @@
 Records are copied whatever their names, so a new kind of record needs no change here.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from lambdas.files.format_1 import is_format_1
-from lambdas.files.manifests import Difference
 from lambdas.files.models import File, Kind, Source, StoredFile
+from lambdas.files.rows import Difference
 from lambdas.files.snapshots import PREFIX as SNAPSHOTS
 from lambdas.files.store import Files, Version
 from lambdas.files.trees import Tree, root_name
 from lambdas.service.access.caller import digest
+from lambdas.service.files import room
 from lambdas.service.history import past
 from lambdas.turns import log
 from lambdas.turns.layout import LEDGER, PROFILE, TOOLS, new_ledger, turn_name
@@ -25,13 +29,17 @@ from store_adapter import (
     Change,
     Encoded,
     Join,
+    Line,
     Put,
     Record,
     Records,
     SessionHandle,
     StoreUnavailableError,
+    TooLargeError,
     attempts,
+    streaming,
 )
+from store_adapter.streaming import Written
 
 AREAS = ("workspace", "spill", "memory")
 _ROOTS = {root_name(area): area for area in AREAS}
@@ -40,6 +48,8 @@ _EVENTS_PER_PAGE = 50
 _CHANGES_PER_COMMIT = 20
 # With more changes than this in its record, a snapshot gets a manifest of its own.
 _MAX_AMENDMENTS = 200
+# Beside its JSON, a file that a copy lists takes this much memory, or as much time.
+_FILE_BYTES = 300
 
 
 class CopiedRecord(Model):
@@ -47,12 +57,13 @@ class CopiedRecord(Model):
     format: int = Field(ge=1, le=3)
 
 
-class CopiedFile(Model):
+# Not a model, which takes three times the memory.
+class CopiedFile(TypedDict):
     path: str
     kind: Kind
     mode: int
     size: int
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
     modified_at: str
 
 
@@ -88,6 +99,36 @@ class SessionCopy(Model):
         return ordered
 
 
+class Dump(NamedTuple):
+    """A `SessionCopy` whose large parts are JSON, and where each content is by its digest."""
+
+    fields: dict[str, object]
+    records: dict[str, Written]
+    contents: dict[str, StoredFile]
+
+    def text(self, max_bytes: int, **more: object) -> bytes:
+        """It can be asked for once."""
+        records = streaming.mapping(self.records.items())
+        members = {"format": 1, **self.fields, "records": records, **more}
+        return streaming.mapping(members.items()).joined(max_bytes)
+
+
+@dataclass
+class _Budget:
+    """Each method raises `TooLargeError` once nothing is left."""
+
+    left: int
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise TooLargeError("The session is too large to copy.")
+
+    def kept(self, value: Written) -> Written:
+        self.spend(len(text := value.joined(self.left)))
+        return Written([text])
+
+
 class _Moment(NamedTuple):
     """What a running turn changes: the transcripts' lengths, its own records, and the files'."""
 
@@ -110,53 +151,53 @@ def version_of(session: SessionHandle) -> str:
 
 
 def read(session: SessionHandle) -> tuple[SessionCopy, dict[str, StoredFile]]:
-    """The session as of one moment, even while it runs, and where each content is by its digest."""
+    """The session as a value that can be changed, and where each content is by its digest."""
+    with room.REDACTION.enforced() as size:
+        found = dump(session, room.BACKUP.size)
+        text, contents = found.text(size), found.contents
+    del found
+    room.REDACTION.require_parsable(text)
+    return SessionCopy(**json.loads(text)), contents
+
+
+def dump(session: SessionHandle, max_bytes: int) -> Dump:
+    """The session as of one moment, even while it runs. Raises `TooLargeError`."""
     for _ in attempts(10):
-        version = version_of(session)
+        version, budget = version_of(session), _Budget(max_bytes)
         if (moment := _moment(session)) is None:
             continue
-        others = {it.name: it for it in _other_records(session.records)}
+        others = {
+            it.name: it if _is_directory(it) else replace(it, value=budget.kept(_record(it)))
+            for it in _other_records(session.records)
+        }
         # The other records change only when a turn begins or ends, or while none is unfinished.
         # The exception is a follow-up, and a tool that asks for one again gets the same one.
         if _between_the_same_turns(moment.ledger, _ledger(session.records)):
-            return _copy(session, version, moment._replace(records=others | moment.records))
+            return _dump(session, version, moment._replace(records=others | moment.records), budget)
     raise StoreUnavailableError("The session kept changing while it was copied. Try again.")
 
 
-def read_before(session: SessionHandle, turn: Turn) -> tuple[SessionCopy, dict[str, StoredFile]]:
+def dump_before(session: SessionHandle, turn: Turn, max_bytes: int) -> Dump:
     """What a turn started from: the conversation, the files and the profile, with no turns."""
-    moment, ledger, info = (
-        past.before(session, turn),
-        TurnReader(session.records).ledger(),
-        session.info(),
-    )
+    moment, ledger = past.before(session, turn), TurnReader(session.records).ledger()
     owner = Profile(agent=ledger.agent, user=ledger.user)
     own = new_ledger(ledger.workspace_id, owner).but(created_at=ledger.created_at)
-    kept = session.records.get_many([PROFILE, TOOLS])
-    records = {name: CopiedRecord(value=it.value, format=it.format) for name, it in kept.items()}
+    kept = {LEDGER: Record(LEDGER, own.stored(), "", None, format=2)}
+    kept |= session.records.get_many([PROFILE, TOOLS])
     trees = {root_name(area): tree for area, tree in moment.files.items() if tree.entries}
-    copy = SessionCopy(
-        session_id=session.session_id,
-        version=digest("before", turn.turn_id)[:32],
-        mtime=info.mtime,
-        active_at=info.active_at,
-        groups={},
-        transcript=moment.transcripts[None],
-        subagents={name: it for name, it in moment.transcripts.items() if name},
-        events=[],
-        records={LEDGER: CopiedRecord(value=own.stored(), format=2), **records},
-        directories={name: _directory(None, it.entries, {}) for name, it in trees.items()},
+    budget = _Budget(max_bytes)
+    directories = {name: _directory(None, it.entries, {}, budget) for name, it in trees.items()}
+    fields = _fields(session, digest("before", turn.turn_id)[:32], moment.transcripts, directories)
+    return Dump(
+        fields | {"groups": {}, "events": []},
+        {name: _record(it) for name, it in kept.items()},
+        {sha256: it for tree in trees.values() for sha256, it in _contents(tree.entries).items()},
     )
-    return copy, {
-        sha256: it for tree in trees.values() for sha256, it in _contents(tree.entries).items()
-    }
 
 
 def write(session: SessionHandle, copy: SessionCopy, sources: Mapping[str, Source]) -> None:
     """Fill an empty session. `sources` says where it has each content, by digest."""
-    for subpath, entries in (*copy.subagents.items(), (None, copy.transcript)):
-        if entries:
-            session.append(entries, subpath)
+    session.append_all(dict([*copy.subagents.items(), (None, copy.transcript)]))
     changes: list[Change] = [
         *_record_writes(copy),
         *_directory_writes(session.records, copy, sources),
@@ -198,42 +239,62 @@ def _other_records(records: Records) -> Iterator[Record]:
     return (it for it in records.scan("") if not it.name.startswith(skipped))
 
 
-def _copy(
-    session: SessionHandle, version: str, moment: _Moment
-) -> tuple[SessionCopy, dict[str, StoredFile]]:
-    records, ledger, info = session.records, moment.ledger, session.info()
+def _dump(session: SessionHandle, version: str, moment: _Moment, budget: _Budget) -> Dump:
+    records, ledger = session.records, moment.ledger
     stored = [it for it in moment.records.values() if it.name in _ROOTS or _is_directory(it)]
-    directories, contents = _directories(records, stored)
+    directories, contents = _directories(records, stored, budget)
     plain = {
-        name: CopiedRecord(value=it.value, format=it.format)
+        name: it.value if isinstance(it.value, Written) else _record(it)
         for name, it in sorted(moment.records.items())
         if name not in directories
     }
-    events = []
+    events = budget.kept(streaming.array(_events(records, ledger) if ledger else ()))
     if ledger:
-        events = [it for it in log.read(records, ledger, 0) if it.id <= ledger.events]
-        if len(events) < ledger.events:
-            raise StoreUnavailableError("Some of the session's events could not be read yet.")
         bare = ledger if ledger.tail is None else ledger.but(tail=[])
-        plain[LEDGER] = plain[LEDGER].but(value=bare.stored())
-    copy = SessionCopy(
-        session_id=session.session_id,
-        version=version,
-        mtime=info.mtime,
-        active_at=info.active_at,
-        groups={join.group: join.at or 0 for join in records.groups()},
-        transcript=session.load_at(moment.lengths[None]),
-        subagents={it: session.load_at(n, it) for it, n in moment.lengths.items() if it},
-        events=events,
-        records=plain,
-        directories=directories,
-    )
-    return copy, contents
+        plain[LEDGER] = _record(replace(moment.records[LEDGER], value=bare.stored()))
+    transcripts = session.lines(moment.lengths, max_bytes=budget.left)
+    groups = {join.group: join.at or 0 for join in records.groups()}
+    fields = _fields(session, version, transcripts, directories)
+    return Dump(fields | {"groups": groups, "events": events}, plain, contents)
+
+
+def _fields(
+    session: SessionHandle,
+    version: str,
+    transcripts: past.Lines,
+    directories: dict[str, Written],
+) -> dict[str, object]:
+    def entries(lines: Iterable[Line]) -> Written:
+        return streaming.array(it.written for it in lines)
+
+    info, subagents = session.info(), ((it, entries(transcripts[it])) for it in transcripts if it)
+    return {
+        "session_id": session.session_id,
+        "version": version,
+        "mtime": info.mtime,
+        "active_at": info.active_at,
+        "transcript": entries(transcripts[None]),
+        "subagents": streaming.mapping(subagents),
+        "directories": streaming.mapping(directories.items()),
+    }
+
+
+def _record(record: Record) -> Written:
+    return streaming.mapping([("value", record.value), ("format", record.format)])
+
+
+def _events(records: Records, ledger: Ledger) -> Iterator[dict[str, Any]]:
+    count = 0
+    for event in (it for it in log.read(records, ledger, 0) if it.id <= ledger.events):
+        count += 1
+        yield vars(event)
+    if count < ledger.events:
+        raise StoreUnavailableError("Some of the session's events could not be read yet.")
 
 
 def _directories(
-    records: Records, stored: list[Record]
-) -> tuple[dict[str, CopiedDirectory], dict[str, StoredFile]]:
+    records: Records, stored: list[Record], budget: _Budget
+) -> tuple[dict[str, Written], dict[str, StoredFile]]:
     """Each is compared with the next newer one of its area, so the work follows the changes."""
 
     def recency(record: Record) -> tuple[bool, str, bool]:
@@ -246,7 +307,7 @@ def _directories(
         tree, fields = _tree(records, record)
         base, base_tree = newer.get(area_of(record.name), (None, Tree()))
         changes = tree.changes_since(base_tree)
-        directories[record.name] = _directory(base, changes, fields)
+        directories[record.name] = _directory(base, changes, fields, budget)
         contents |= _contents(changes)
         newer[area_of(record.name)] = record.name, tree
     return directories, contents
@@ -265,17 +326,18 @@ def _tree(records: Records, record: Record) -> tuple[Tree, dict[str, Any]]:
     if is_format_1(record):
         return Files(records, area_of(record.name)).load().tree, {}
     fields = {name: it for name, it in record.value.items() if name not in ("manifests", "recent")}
-    return Tree.read(records, record.value), fields
+    return Tree.read(records, record), fields
 
 
-def _directory(base: str | None, changes: Difference, fields: dict[str, Any]) -> CopiedDirectory:
-    ordered = sorted(changes.items())
-    return CopiedDirectory(
-        base=base,
-        files=[CopiedFile(**it.file._asdict()) for _, it in ordered if it],
-        removed=[path for path, it in ordered if it is None],
-        fields=fields,
-    )
+def _directory(
+    base: str | None, changes: Difference, fields: dict[str, Any], budget: _Budget
+) -> Written:
+    budget.spend(len(changes) * _FILE_BYTES)
+    paths = sorted(changes)
+    files = streaming.array(it.file._asdict() for path in paths if (it := changes[path]))
+    removed = [path for path in paths if changes[path] is None]
+    members = {"base": base, "files": files, "removed": removed, "fields": fields}
+    return budget.kept(streaming.mapping(members.items()))
 
 
 def _record_writes(copy: SessionCopy) -> Iterator[Put]:
@@ -300,7 +362,7 @@ def _directory_writes(
     for name in copy.bases_first():
         directory = copy.directories[name]
         changes: dict[str, StoredFile | None] = dict.fromkeys(directory.removed)
-        for file in (File(**dict(it)) for it in directory.files):
+        for file in (File(**it) for it in directory.files):
             changes[file.path] = StoredFile(file, sources[file.sha256] if file.size else b"")
         tree = trees[directory.base].amended(changes)
         if name in _ROOTS or len(tree.recent) > _MAX_AMENDMENTS:

@@ -5,21 +5,23 @@ changes nothing, no cache of the old session is used again, and its purge takes 
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator, Field
 
 from lambdas.files import packs
-from lambdas.files.models import StoredFile, parents, path_fault
+from lambdas.files.folders import Folders
+from lambdas.files.models import StoredFile, path_fault
 from lambdas.files.packs import Packer
 from lambdas.files.trees import root_name
 from lambdas.runtime.stores import store_for
 from lambdas.service.access.caller import Caller
 from lambdas.service.data import copies
-from lambdas.service.data.copies import CopiedDirectory, SessionCopy
+from lambdas.service.data.copies import CopiedDirectory, CopiedFile, SessionCopy
 from lambdas.service.history import deleting, family, past, rewinding
+from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Request
 from lambdas.tenants.memories import Memories, files_of
 from lambdas.tenants.schedules import Schedules
@@ -29,6 +31,8 @@ from lambdas.turns.reader import TurnReader
 from lambdas.turns.redactor import MIN_CHARACTERS, REDACTED, Redactor, is_binary, unsigned
 from store_adapter import SessionHandle, random_id
 
+MAX_CONTENT_MIB = 640
+"""Of a session's files and all their earlier versions, which are each read and written."""
 _PRESENT = (root_name("workspace"), root_name("memory"))
 
 
@@ -91,12 +95,23 @@ def _rewrite(session: SessionHandle, redactor: Redactor) -> tuple[int, list[str]
     with session.rewriting() as rewritten:
         rewinding.require_idle(reader.ledger())
         copy, contents = copies.read(session)
+        _require_time_for(contents.values())
         packer = Packer(rewritten.records)
         found = packs.read_all(session.records, contents.values())
         copy, holders = _without_in_files(redactor, copy, found, packer)
         packer.flush()
         copies.write(rewritten, _without_in_conversation(redactor, copy), packer.locations)
     return redactor.count, holders
+
+
+def _require_time_for(contents: Iterable[StoredFile]) -> None:
+    if (size := sum(it.file.size for it in contents)) > MAX_CONTENT_MIB * 2**20:
+        detail = (
+            f"The files and their earlier versions have {size // 2**20:,} MiB, and a redaction can"
+            f" take {MAX_CONTENT_MIB}. Nothing was changed. A fork has no earlier versions: redact"
+            " one, and purge this session."
+        )
+        raise ProblemError(413, "session_too_large", detail)
 
 
 def _without_in_conversation(redactor: Redactor, copy: SessionCopy) -> SessionCopy:
@@ -122,13 +137,13 @@ def _without_in_files(
 ) -> tuple[SessionCopy, list[str]]:
     """A change could break a binary file. So one of the present ones is only named."""
     roots = {name: it for name, it in copy.directories.items() if name in _PRESENT}
-    present = {file.sha256 for root in roots.values() for file in root.files}
+    present = {file["sha256"] for root in roots.values() for file in root.files}
     spills = (it for name, it in copy.directories.items() if copies.area_of(name) == "spill")
-    spilled = {file.sha256 for directory in spills for file in directory.files}
+    spilled = {file["sha256"] for directory in spills for file in directory.files} - present
     spared: set[str] = set()
-    replacements: dict[str, dict[str, object]] = {}
+    replacements: dict[str, Any] = {}
     for (file, _), content in contents:
-        is_output = file.sha256 in spilled - present and not is_binary(content)
+        is_output = file.sha256 in spilled and not is_binary(content)
         clean = redactor.output(content) if is_output else redactor.content(content)
         if clean != content:
             sha256 = hashlib.sha256(clean).hexdigest()
@@ -137,36 +152,46 @@ def _without_in_files(
             spared |= {file.sha256} & present if is_binary(content) else set()
         if clean == content or file.sha256 in spared:
             packer.add(file.sha256, content)
+        del content, clean  # before the next is fetched
 
-    holders = [file for root in roots.values() for file in root.files if file.sha256 in spared]
+    holders = [file for root in roots.values() for file in root.files if file["sha256"] in spared]
     renamed = _renamed(redactor, copy)
 
+    def named(path: str) -> str:
+        return renamed.get(path, path)
+
+    def changed(file: CopiedFile, kept: Container[str]) -> CopiedFile:
+        new = {} if file["sha256"] in kept else replacements.get(file["sha256"], {})
+        if not (new or file["path"] in renamed):
+            return file
+        return cast(CopiedFile, {**file, **new, "path": named(file["path"])})
+
     def redacted(name: str, directory: CopiedDirectory) -> CopiedDirectory:
-        files, named = directory.files, {*directory.removed, *(it.path for it in directory.files)}
-        if directory.base in roots:  # no snapshot keeps the text, so deleting the file ends it
-            files = [*files, *(it for it in holders if it.path not in named)]
-        kept = spared if name in roots else ()
-        clean = (
-            it if it.sha256 in kept else it.but(**replacements.get(it.sha256, {})) for it in files
+        files, listed = (
+            directory.files,
+            {*directory.removed, *(it["path"] for it in directory.files)},
         )
+        if directory.base in roots:  # no snapshot keeps the text, so deleting the file ends it
+            files = [*files, *(it for it in holders if it["path"] not in listed)]
         return directory.but(
-            files=[it.but(path=renamed[it.path]) if it.path in renamed else it for it in clean],
-            removed=[renamed.get(path, path) for path in directory.removed],
+            files=[changed(it, spared if name in roots else ()) for it in files],
+            removed=list(map(named, directory.removed)),
         )
 
     directories = {name: redacted(name, it) for name, it in copy.directories.items()}
-    return copy.but(directories=directories), [renamed.get(it.path, it.path) for it in holders]
+    return copy.but(directories=directories), [named(it["path"]) for it in holders]
 
 
 def _renamed(redactor: Redactor, copy: SessionCopy) -> dict[str, str]:
     """A new path for each that holds the text, which no other file has."""
-    paths = {file.path for directory in copy.directories.values() for file in directory.files}
+    paths = {file["path"] for directory in copy.directories.values() for file in directory.files}
     renamed = {path: new for path in sorted(paths) if (new := redactor.string(path)) != path}
     files = paths - renamed.keys()
-    folders = parents(files) if renamed else set()
+    old_folders, new_folders = Folders(files), set[str]()
     for path, new in renamed.items():
-        if path_fault(new) or new in files or new in folders or parents([new]) & files:
+        is_taken = new in files or new in old_folders or new in new_folders
+        if path_fault(new) or is_taken or not files.isdisjoint(Folders([new])):
             new = renamed[path] = f"{REDACTED}-{random_id()}"
         files.add(new)
-        folders |= parents([new])
+        new_folders.update(Folders([new]))
     return renamed

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lambdas.service.access.caller import Caller
+from lambdas.service.files import room
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Upload
 from lambdas.turns.models import timestamp
@@ -22,10 +23,17 @@ def begin(caller: Caller, size: int) -> Upload:
 
 
 @contextmanager
-def consumed(caller: Caller, upload_id: str) -> Iterator[bytes]:
-    """An upload's content. If the block ends well, the upload is removed."""
+def consumed(
+    caller: Caller, upload_id: str, json_for: room.Room | None = room.IMPORT
+) -> Iterator[bytes]:
+    """An upload's content. If the block ends well, the upload is removed.
+
+    `json_for` limits content that will be parsed. It is None for a file or an archive.
+    """
     if (content := caller.sessions.read_upload(upload_id, caller.scope)) is None:
         detail = "There is no such upload: nothing was sent to its URL, or it was already used."
         raise ProblemError(404, "upload_not_found", detail)
+    if json_for:
+        json_for.require_parsable(content)
     yield content
     caller.sessions.discard_upload(upload_id, caller.scope)

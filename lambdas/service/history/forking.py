@@ -1,5 +1,8 @@
 """Copies a session. The fork stays hidden until it is complete."""
 
+from collections.abc import Iterator
+from functools import partial
+
 from lambdas.files.copying import copy_files
 from lambdas.service import turns
 from lambdas.service.access.caller import Caller, digest
@@ -13,7 +16,7 @@ from lambdas.turns.layout import LEDGER, new_ledger
 from lambdas.turns.reader import TurnReader
 from lambdas.turns.transcript.entries import Entry
 from lambdas.turns.transcript.shared import conversation_only
-from store_adapter import Join, Put, SessionHandle
+from store_adapter import Join, Line, Put, SessionHandle
 
 
 def fork(caller: Caller, parent: SessionHandle, session_id: str, body: NewFork) -> None:
@@ -39,10 +42,9 @@ def fork(caller: Caller, parent: SessionHandle, session_id: str, body: NewFork) 
         live = Put(LEDGER, own.stored(), format=2)
         offered = [] if caller.only_reads(parent) else [tool.stored() for tool in tools]
         child.records.commit(live, *profile_writes(profile, offered), Join(family.group(ledger)))
-        for subpath, entries in moment.transcripts.items():
-            # The system prompt and the memory in them were made for the parent's user.
-            kept = entries if profile.user == parents.user else conversation_only(entries)
-            child.append([_moved(entry, session_id) for entry in kept], subpath)
+        # The system prompt and the memory in the transcripts were made for the parent's user.
+        moved = partial(_moved, session_id=session_id, whole=profile.user == parents.user)
+        child.append_all({subpath: moved(it) for subpath, it in moment.transcripts.items()})
         if body.title:
             child.append(label_entries(session_id, {"title": body.title}))
         copy_files(parent.records, child.records, moment.files)
@@ -60,5 +62,7 @@ def _moment(reader: TurnReader, parent: SessionHandle, body: NewFork) -> past.Mo
     return past.now(parent)
 
 
-def _moved(entry: Entry, session_id: str) -> Entry:
-    return {**entry, "sessionId": session_id} if "sessionId" in entry else entry
+def _moved(lines: list[Line], session_id: str, *, whole: bool) -> Iterator[Entry]:
+    for line in lines:
+        for entry in [line.entry] if whole else conversation_only([line.entry]):
+            yield {**entry, "sessionId": session_id} if "sessionId" in entry else entry

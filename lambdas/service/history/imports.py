@@ -10,9 +10,12 @@ from lambdas.service.sessions import profile_for, profile_writes
 from lambdas.turns.layout import LEDGER, new_ledger
 from lambdas.turns.transcript.entries import Entry, blocks
 from lambdas.turns.transcript.imported import sanitized
-from store_adapter import Put, SessionHandle, random_id
+from store_adapter import Line, Put, SessionHandle, random_id
 
 Transcripts = dict[str | None, list[Entry]]
+
+MAX_ENTRIES = 100_000
+"""Each takes time, however short it is."""
 
 
 def import_session(caller: Caller, source: Import) -> tuple[Imported, bool]:
@@ -31,8 +34,7 @@ def import_session(caller: Caller, source: Import) -> tuple[Imported, bool]:
     with caller.sessions.draft(session_id) as session:
         live = Put(LEDGER, ledger.stored(), format=2)
         session.records.commit(live, *profile_writes(profile, None))
-        for subpath, entries in transcripts.items():
-            session.append(entries, subpath)
+        session.append_all(transcripts)
     return Imported(session_id=session_id, added=sum(map(len, transcripts.values()))), True
 
 
@@ -47,6 +49,9 @@ def _id_for(caller: Caller, wanted: str) -> str:
 
 def transcripts_of(source: Import) -> Transcripts:
     """What to store. The main transcript is last, so it never names a subagent that is not."""
+    if len(source.entries) + sum(map(len, source.subagents.values())) > MAX_ENTRIES:
+        detail = f"An import can take {MAX_ENTRIES:,} entries at most. Nothing was changed."
+        raise ProblemError(413, "session_too_large", detail)
     for entries in (source.entries, *source.subagents.values()):
         links = (entry.get(name) for entry in entries for name in ("type", "uuid", "parentUuid"))
         if not all(isinstance(link or "", str) for link in links):
@@ -76,23 +81,21 @@ def _sidechains(entries: list[Entry]) -> dict[str, list[Entry]]:
 
 def _append_new(caller: Caller, session: SessionHandle, transcripts: Transcripts) -> int:
     """The local session may have gone on since the last import. So may the stored one."""
-    news = {
-        path: _new_entries(entries, session.load(path)) for path, entries in transcripts.items()
-    }
+    stored = session.lines(dict.fromkeys(transcripts))
+    news = {path: _new_entries(entries, stored[path]) for path, entries in transcripts.items()}
     if not any(news.values()):
         return 0
     with session.leased(30) as leased:
         if caller.repository(session).ledger().turns:
             detail = "This session has had turns here, so the two histories cannot be joined."
             raise ProblemError(409, "session_diverged", detail)
-        for subpath, entries in news.items():
-            leased.append(entries, subpath)
+        leased.append_all(news)
     return sum(map(len, news.values()))
 
 
-def _new_entries(entries: list[Entry], stored: list[Entry]) -> list[Entry]:
+def _new_entries(entries: list[Entry], stored: list[Line]) -> list[Entry]:
     """Everything from the first new uuid on. Entries with none can be placed by position only."""
-    known = {None, "", *(str(entry.get("uuid")) for entry in stored)}
+    known = {None, "", *(line.uuid for line in stored)}
     new = (i for i, entry in enumerate(entries) if entry.get("uuid") not in known)
     return entries[next(new, len(entries)) :] if stored else entries
 

@@ -1,26 +1,29 @@
 """A session as it was before or after a turn, even one that has been rewound since."""
 
 from collections.abc import Mapping
-from itertools import takewhile
+from itertools import starmap, takewhile
 from typing import NamedTuple
 
 from lambdas.files import snapshots
 from lambdas.files.models import NoSnapshotError
 from lambdas.files.snapshots import Trees
 from lambdas.runtime.settings import Limits
+from lambdas.service.files import room
 from lambdas.turns.models import Turn
 from lambdas.turns.reader import TurnReader
 from lambdas.turns.transcript.entries import Entry
-from store_adapter import Put, SessionHandle
+from store_adapter import Line, Put, SessionHandle, streaming
 
 Transcripts = Mapping[str | None, list[Entry]]
 """The main transcript under None, and each subagent's under its subpath."""
+Lines = Mapping[str | None, list[Line]]
+"""The same, with each entry as its JSON."""
 
 REWINDS = "rewind/"
 
 
 class Moment(NamedTuple):
-    transcripts: Transcripts
+    transcripts: Lines
     files: Trees
 
 
@@ -31,7 +34,7 @@ def now(session: SessionHandle) -> Moment:
 def before(session: SessionHandle, turn: Turn) -> Moment:
     """What the turn started from. The session must not change during the call."""
     require_returnable(session, turn)
-    transcripts, branch = _branch(session, turn)
+    transcripts, branch = _branch(session, turn, transcripts_of(session))
     if (first := first_started(branch)) is not None:
         return Moment(_cut(transcripts, first), snapshots.find(session.records, first).before)
     if turn.rewound:
@@ -44,16 +47,17 @@ def after(session: SessionHandle, turn: Turn) -> Moment:
     if host := turn.joined and TurnReader(session.records).turn(turn.joined):
         turn = host
     require_returnable(session, turn)
-    return Moment(_transcripts_after(session, turn), snapshots.find(session.records, turn).after)
+    transcripts = _transcripts_after(session, turn, transcripts_of(session))
+    return Moment(transcripts, snapshots.find(session.records, turn).after)
 
 
 def added_by(session: SessionHandle, turn: Turn) -> Transcripts:
     """The entries that a turn added, however old it is. Later turns may be running."""
     if first_started([turn]) is None:
         return {}
-    transcripts = _transcripts_after(session, turn)
+    transcripts = _transcripts_after(session, turn, session.lines())
     lengths = lengths_before(transcripts, turn)
-    return {subpath: entries[lengths[subpath] :] for subpath, entries in transcripts.items()}
+    return {it: [line.entry for line in lines[lengths[it] :]] for it, lines in transcripts.items()}
 
 
 def require_returnable(session: SessionHandle, turn: Turn) -> None:
@@ -82,51 +86,56 @@ def first_started(turns: list[Turn]) -> Turn | None:
     return next((turn for turn in turns if turn.started_at and not turn.joined), None)
 
 
-def transcripts_of(session: SessionHandle) -> Transcripts:
-    return {subpath: session.load(subpath) for subpath in (None, *session.subpaths())}
+def transcripts_of(session: SessionHandle) -> Lines:
+    with room.HISTORY.enforced() as size:
+        return session.lines(max_bytes=size)
 
 
-def lengths_before(transcripts: Transcripts, turn: Turn) -> dict[str | None, int]:
+def lengths_before(transcripts: Lines, turn: Turn) -> dict[str | None, int]:
     if turn.history_length is None:
         raise NoSnapshotError("That turn ran before Baton kept snapshots.")
     when, main = str(turn.started_at), turn.history_length
     return {it: length_before(transcripts[it], when) if it else main for it in transcripts}
 
 
-def length_before(entries: list[Entry], when: str) -> int:
+def length_before(lines: list[Line], when: str) -> int:
     """A subagent's length at a time. Nothing is left of one that had not begun."""
-    earlier = list(takewhile(lambda entry: str(entry.get("timestamp", "")) < when, entries))
-    return len(earlier) if any("timestamp" in entry for entry in earlier) else 0
+    times = (str(line.entry.get("timestamp", "")) for line in lines)
+    earlier = list(takewhile(lambda time: time < when, times))
+    return len(earlier) if any(earlier) else 0
 
 
 def rewind_record(
-    event_id: int, undone: list[Turn], transcripts: Transcripts, lengths: Mapping[str | None, int]
+    event_id: int, undone: list[Turn], transcripts: Lines, lengths: Mapping[str | None, int]
 ) -> Put:
     """What a rewind cuts off, for its own commit. `event_id` puts the rewinds in order."""
-    cuts = [
-        {"subpath": subpath, "length": length, "entries": transcripts[subpath][length:]}
-        for subpath, length in lengths.items()
-    ]
+
+    def cut(subpath: str | None, length: int) -> streaming.Written:
+        entries = streaming.array(line.written for line in transcripts[subpath][length:])
+        return streaming.mapping([("subpath", subpath), ("length", length), ("entries", entries)])
+
+    cuts = streaming.array(starmap(cut, lengths.items()))
     value = {"turn_ids": [turn.turn_id for turn in undone], "transcripts": cuts}
-    return Put(f"{REWINDS}{event_id:012d}", value)
+    return Put(f"{REWINDS}{event_id:012d}", streaming.mapping(value.items()))
 
 
-def _transcripts_after(session: SessionHandle, turn: Turn) -> Transcripts:
-    transcripts, branch = _branch(session, turn)
+def _transcripts_after(session: SessionHandle, turn: Turn, present: Lines) -> Lines:
+    transcripts, branch = _branch(session, turn, present)
     following = first_started(branch[1:])
     return _cut(transcripts, following) if following else transcripts
 
 
-def _branch(session: SessionHandle, turn: Turn) -> tuple[Transcripts, list[Turn]]:
+def _branch(session: SessionHandle, turn: Turn, transcripts: Lines) -> tuple[Lines, list[Turn]]:
     """The transcripts when they last held `turn`, and the turns in them from that one on."""
-    # In this order, so that each turn that has added an entry is seen to have started.
-    transcripts, turns = transcripts_of(session), turns_from(session, turn)
+    # After the transcripts, so that each turn that has added an entry is seen to have started.
+    turns = turns_from(session, turn)
     if not turn.rewound:
         return transcripts, [each for each in turns if not each.rewound]
     # Between two rewinds transcripts only grow. So undo the rewinds one by one, newest first.
     for record in session.records.scan(REWINDS, page_size=10, reverse=True):
         transcripts = {
-            cut["subpath"]: transcripts.get(cut["subpath"], [])[: cut["length"]] + cut["entries"]
+            cut["subpath"]: transcripts.get(cut["subpath"], [])[: cut["length"]]
+            + list(map(Line.of, cut["entries"]))
             for cut in record.value["transcripts"]
         }
         if turn.turn_id in (undone := record.value["turn_ids"]):
@@ -134,6 +143,6 @@ def _branch(session: SessionHandle, turn: Turn) -> tuple[Transcripts, list[Turn]
     raise NoSnapshotError("That turn never started, or an earlier release rewound it.")
 
 
-def _cut(transcripts: Transcripts, turn: Turn) -> Transcripts:
+def _cut(transcripts: Lines, turn: Turn) -> Lines:
     lengths = lengths_before(transcripts, turn)
     return {it: transcripts[it][:length] for it, length in lengths.items() if length or it is None}

@@ -70,6 +70,8 @@ def require_possible(
     require_idle(ledger.but(unfinished=[it for it in ledger.unfinished if it not in ending]))
     if first := past.first_started(undone):
         snapshots.find(session.records, first)
+        if but_for:  # they would be cancelled for nothing
+            past.transcripts_of(session)
 
 
 def require_idle(ledger: Ledger) -> None:
@@ -90,7 +92,7 @@ def _files(session: SessionHandle, first: Turn, undone: list[Turn], now: Trees) 
     last = past.first_started(undone[::-1]) or first
     left = snapshots.find(session.records, last).after["workspace"]
     before = snapshots.find(session.records, first).before
-    uploads = now["workspace"].changes_since(left)
+    uploads = now["workspace"].scanned_changes_since(left)
     return {**before, "workspace": snapshots.with_uploads(before["workspace"], uploads)}
 
 

@@ -14,6 +14,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from lambdas.files.folders import Folders
 from lambdas.files.ignoring import Ignored
 from lambdas.files.limits import largest_directories, require_short_path
 from lambdas.files.merging import obstacles
@@ -23,7 +24,6 @@ from lambdas.files.models import (
     Kind,
     Listing,
     WorkspaceFullError,
-    parents,
     path_fault,
 )
 from lambdas.turns.models import timestamp
@@ -86,7 +86,7 @@ def walk(
 
 def prune(root: Path, statuses: Statuses) -> Statuses:
     """Remove all that is under `root` but the files that still have these statuses."""
-    kept, pending, needed = {}, [""], parents(statuses)
+    kept, pending, needed = {}, [""], Folders(statuses)
     with _opened(root) as top:
         while pending:
             folder = pending.pop()
@@ -136,7 +136,7 @@ def write(
                         os.rmdir(path, dir_fd=top)
                 else:
                     os.unlink(path, dir_fd=top)
-        for path in sorted(parents(files).union(directories)):
+        for path in Folders([*files, *(f"{it}/" for it in directories)]):
             _make_directory(top, path)
         written = {
             it.path: _write(top, it, body) for it, body in contents if it.kind != "directory"
