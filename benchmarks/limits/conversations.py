@@ -18,7 +18,7 @@ from lambdas.runtime.settings import Traces
 from lambdas.runtime.stores import store_for
 from lambdas.service.data import copies
 from lambdas.service.data.copies import SessionCopy
-from lambdas.service.files.room import BACKUP, HISTORY, IMPORT, REDACTION, RESTORE
+from lambdas.service.files.room import BACKUP, HISTORY, IMPORT, INHERITED, REDACTION, RESTORE
 from lambdas.service.schemas import MAX_SUBAGENTS
 from lambdas.turns.layout import LEDGER, turn_name
 from tests.kit.rig import eventually
@@ -105,7 +105,9 @@ def conversations() -> Meter:
         most = HISTORY.size_with(STREAM_MIB)
         session_id, turn_id = made.session(most, of="transcript")
         going_back.edit(meter, what := f"A transcript of {most // MIB} MiB", session_id, turn_id)
-        going_back.history(meter, f"{what}, forked", meter.rig.client.session(session_id).fork().id)
+        most = INHERITED.size_with(STREAM_MIB)
+        fork = meter.rig.client.session(made.session(most, of="transcript")[0]).fork()
+        going_back.history(meter, f"A fork with a transcript of {most // MIB} MiB", fork.id)
 
         session_id, _ = made.session(REDACTION.size)
         copying.redact(meter, f"A conversation of {REDACTION.api_mib} MiB", session_id)
@@ -116,7 +118,10 @@ def conversations() -> Meter:
         _trace(meter, what, session_id, turn_id)
         backup = meter.http.get(f"/backup/sessions/{session_id}", follow_redirects=True)
         copying.restore(meter, what, backup.content)
-        _import(meter, f"An import of {IMPORT.api_mib} MiB", made.entries(IMPORT.size))
+        imported = _import(
+            meter, what := f"An import of {IMPORT.api_mib} MiB", made.entries(IMPORT.size)
+        )
+        meter.request(f"{what}: inherited", "GET", f"/sessions/{imported}/inherited", 200)
     return meter
 
 
@@ -171,7 +176,7 @@ def _trace(meter: Meter, what: str, session_id: str, turn_id: str) -> None:
     assert not reply["batchItemFailures"]
 
 
-def _import(meter: Meter, name: str, entries: list[Any], **more: Any) -> None:
+def _import(meter: Meter, name: str, entries: list[Any], **more: Any) -> str:
     source = {"session_id": str(uuid.uuid4()), "entries": entries, **more}
     body = meter.upload(json.dumps(source).encode())
-    meter.request(name, "POST", "/sessions/import", 201, json=body)
+    return str(meter.request(name, "POST", "/sessions/import", 201, json=body).json()["session_id"])

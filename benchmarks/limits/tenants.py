@@ -10,7 +10,7 @@ from benchmarks.limits import workspaces
 from benchmarks.limits.measuring import Meter, measured_stack
 from lambdas.service.schemas import MAX_BODY_BYTES
 from lambdas.tenants import daily_totals, directory
-from lambdas.tenants.usage import MAX_ROWS, MAX_TENANTS, Amount
+from lambdas.tenants.usage import MAX_ROWS, MAX_TENANTS, ROW, Amount
 
 _DAY = "2026-01-01"
 
@@ -35,9 +35,9 @@ def _usage(meter: Meter) -> None:
     def items() -> Iterator[dict[str, Any]]:
         numbers = {name: {"N": "12"} for name in Amount().numbers}
         for tenant in (f"tenant-{number}" for number in range(MAX_TENANTS - 1)):
-            yield _texts(pk=directory.PARTITION, sk=tenant, active_on=_DAY)
+            yield _texts(**directory._TENANTS.key(tenant), active_on=_DAY)
             for user in (f"{tenant}-{number}" for number in range(MAX_ROWS // MAX_TENANTS)):
-                key = daily_totals.key(tenant, f"day/{_DAY}//{user}")
+                key = daily_totals.USAGE.key(f"{ROW}{_DAY}//{user}", tenant)
                 yield _texts(**key, spender=json.dumps([None, user])) | numbers
 
     puts = ({"PutRequest": {"Item": item}} for item in items())

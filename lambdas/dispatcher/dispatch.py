@@ -13,13 +13,13 @@ from lambdas.tenants import daily_totals
 from lambdas.tenants.fair_share import Ticket, keeps_place
 from lambdas.tenants.fair_share_store import FairShare
 from lambdas.tenants.repository import repository_for
-from lambdas.turns import changes, jobs
+from lambdas.turns import changes, jobs, old_formats
 from lambdas.turns.layout import WAITING
 from lambdas.turns.models import Failure, Turn
 from lambdas.turns.queue import TurnQueue
 from lambdas.turns.repository import Rule
 from lambdas.turns.states import Status
-from lambdas.turns.wakeups import FORMAT, Job, WakeUp
+from lambdas.turns.wakeups import WakeUp, WorkRequest
 from store_adapter import Join, random_id
 
 # Kept back from the worker, to record a crash and send the next wake-up.
@@ -100,8 +100,8 @@ class Dispatcher:
         if turn:
             logger.set_correlation_id(turn.correlation_id)
             logger.append_keys(turn_id=turn.turn_id, agent=ledger.agent)
-            if turn.pending and ledger.tail is None:  # format 1 kept no list of those
-                self._session.records.commit(Join(WAITING))
+            if since := old_formats.unlisted_since(turn):
+                self._session.records.commit(Join(WAITING, at=since))
         return turn
 
     def _work_on(self, turn: Turn, until: float) -> None:
@@ -126,7 +126,7 @@ class Dispatcher:
 
     def _invoke_worker(self, turn: Turn, until: float, check: bool = False) -> tuple[Result, str]:
         timeout = self._limits.worker_timeout_seconds
-        job = Job(
+        request = WorkRequest(
             tenant=self._wake_up.tenant,
             session_id=self._session.session_id,
             turn_id=turn.turn_id,
@@ -135,13 +135,12 @@ class Dispatcher:
             deadline=min(time.time() + timeout, until - RESERVE_SECONDS),
             credentials=self._credentials,
             check=check,
-            format=FORMAT,
         )
-        result, cause = invoke(job)
+        result, cause = invoke(request)
         logger.info("Worker invoked", fate=result.name, check=check)
         if result is Result.DIED:
             count(Metric.WORKER_CRASHES)
-            self._session.revoke(job.lease_token)
+            self._session.revoke(request.lease_token)
         return result, cause
 
     def _crashed_unseen(self, seen: Turn) -> None:

@@ -91,6 +91,11 @@ _cache: OrderedDict[tuple[str, str], Manifest] = OrderedDict()
 _lock = threading.Lock()
 
 
+def forget() -> None:
+    with _lock:
+        _cache.clear()
+
+
 def _cached(manifest: Manifest) -> Manifest:
     with _lock:
         _cache[manifest.pointer] = manifest

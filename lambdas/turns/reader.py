@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lambdas.turns import layout, log
+from lambdas.turns import layout, log, old_formats
 from lambdas.turns.layout import LEDGER, PROFILE, TOOLS, TURN_ID, new_ledger, turn_name
 from lambdas.turns.models import ClientTool, Event, Ledger, Profile, Turn, text_of
 from store_adapter import CorruptSessionError, Record, Records, settled
@@ -20,7 +20,7 @@ class Look(NamedTuple):
     """What callers have asked of a running turn."""
 
     cancelled: bool
-    steering: list[str]
+    ledger: Ledger
 
 
 class TurnReader:
@@ -57,7 +57,7 @@ class TurnReader:
         ledger = self.ledger(consistent=exact)
         # A stale ledger may be from before this turn was even accepted.
         over = ledger.turns >= int(turn_id[:6]) and turn_id not in ledger.unfinished
-        return Look(over or ledger.cancelling == turn_id, ledger.steering)
+        return Look(over or ledger.cancelling == turn_id, ledger)
 
     def poll(self, seconds: float) -> Iterator[Ledger]:
         """The ledger now, and again after each short pause, for `seconds`."""
@@ -72,7 +72,9 @@ class TurnReader:
 
     def _ledger_of(self, record: Record | None) -> Ledger:
         if record:
-            return Ledger(**record.value)
+            return old_formats.ledger(
+                record.value, lambda turn_id: Turn(**self._required(turn_name(turn_id)).value)
+            )
         # Unless it is gone, the session was written with the plain store and has had no turn yet.
         self.records.verify()
         return new_ledger(self.records.generation, Profile())

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from lambdas.files.store import Files
 from lambdas.service.data import backups, copies, redaction
 from lambdas.service.files import uploads
-from lambdas.service.history import imports, past
+from lambdas.service.history import imports, past, transcripts
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Import
 from lambdas.stream.agui import history
@@ -172,6 +172,13 @@ def test_an_upload_is_not_parsed_if_it_would_not_fit(small_function):
         consume({"entries": [{}] * 20_000})
     with refused("An import can take .* MiB"):
         consume({"text": "x" * MIB})
+
+
+def test_a_warm_function_drops_the_transcript_that_it_kept_before_large_work(world):
+    kept = transcripts.entries_of(session := stored(world, [entry("a")]))
+    assert transcripts.entries_of(session) is kept
+    backups.back_up(stored(world, []))
+    assert transcripts.entries_of(session) is not kept
 
 
 def test_an_import_of_too_many_entries_is_refused():

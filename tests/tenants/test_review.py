@@ -9,8 +9,7 @@ import pytest
 
 from baton.local.processes.bootstrap import LambdaContext
 from lambdas.runtime.dynamodb import typed
-from lambdas.runtime.stores import store_for
-from lambdas.tenants import daily_totals, directory, usage
+from lambdas.tenants import daily_totals, directory, usage, usage_rows
 from lambdas.turns import changes
 from lambdas.turns.models import Failure, Usage
 from lambdas.turns.states import Status
@@ -25,7 +24,7 @@ FAILURE = Failure(code="model_error", message="No.")
 def api(here, monkeypatch):
     """Sends a request to the api's handler in this process, and gives the status and the body."""
     monkeypatch.setenv("POWERTOOLS_SERVICE_NAME", "baton")
-    monkeypatch.setenv("BATON_AGENTS", "support,writer")
+    monkeypatch.setenv("BATON_AGENTS", "default,writer")
     from lambdas.api.handler import handler
 
     def send(method, url, body=None):
@@ -79,7 +78,7 @@ def test_changing_or_removing_feedback_corrects_the_day_of_its_turn(api, monkeyp
         status, feedback = api("PUT", f"{turn}/feedback", {"rating": "down", "comment": "é" * 4000})
     assert (status, api("GET", turn)[1]["feedback"], counts()) == (200, feedback, [(1, 0, 1)])
     [summary] = api("GET", "/feedback?rating=down")[1]["items"]
-    assert (summary["feedback"], summary["prompt"], summary["agent"]) == (feedback, "hi", "support")
+    assert (summary["feedback"], summary["prompt"], summary["agent"]) == (feedback, "hi", "default")
 
     api("PUT", f"{turn}/feedback", {"rating": "up"})
     assert counts() == [(1, 1, 0)]
@@ -104,12 +103,12 @@ def test_usage_by_version_leads_to_the_turns_that_failed(api, here):
     other = ended(writer, "v8", Status.FAILED)
     names = ("agent", "version", "turns", "failed", "seconds", "cache_share")
     assert rows(api, "group_by=version", *names) == [
-        ("support", "v7", 2, 1, 1.75, 0.75),
-        ("support", "v8", 4, 4, 0, 0),
+        ("default", "v7", 2, 1, 1.75, 0.75),
+        ("default", "v8", 4, 4, 0, 0),
         ("writer", "v8", 1, 1, 0, 0),
     ]
-    assert rows(api, "group_by=user&agent=support", "user", "turns") == [(None, 1), ("ann", 5)]
-    assert listed(api, "/failures?agent=support&version=v8") == failed[::-1]
+    assert rows(api, "group_by=user&agent=default", "user", "turns") == [(None, 1), ("ann", 5)]
+    assert listed(api, "/failures?agent=default&version=v8") == failed[::-1]
     assert listed(api, "/failures?") == [other, *failed[::-1], old]
     many.handle.delete()
     assert listed(api, "/failures?") == [other, failed[-1]]
@@ -133,9 +132,9 @@ def test_staff_see_every_tenant(api, monkeypatch):
 
 
 def test_a_row_without_the_newer_numbers_is_read_and_loses_its_name(api, here):
-    key = daily_totals.key("acme", f"day/{daily_totals.today()}//ann")
+    key = daily_totals.USAGE.key(f"day/{daily_totals.today()}//ann", "acme")
     here.put(typed({**key, "spender": '[null, "ann"]', "turns": 2, "cost_usd": 3}))
     ended(Desk(user="ann"), "v1", Status.FAILED)
-    list(usage.anonymise(store_for("acme"), "ann"))
+    list(usage_rows.KIND.erase("acme", "ann"))
     assert rows(api, "group_by=user", "user", "turns", "failed") == [(None, 3, 1)]
     assert rows(api, "group_by=version", "version", "turns") == [(None, 2), ("v1", 1)]

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -48,12 +49,19 @@ def test_history_and_the_tenants_own_routes(rig, scenarios, options):
     scenarios.everythingElse(options=options, prompt=rig.plan(bash("echo x > a"), "done"))
 
 
+def test_a_request_from_an_old_view_undoes_nothing(rig, scenarios, options):
+    deploy = call("mcp__kit__deploy", log=os.devnull)
+    prompts = {name: rig.plan(deploy, "Done.") for name in ("gated", "gatedAgain")}
+    turns = scenarios.staleRequests(options=options, prompts=prompts | {"edit": rig.plan()})
+    assert turns == [["completed", True], ["cancelled", True], ["completed", False]]
+
+
 def test_faults_are_retried_or_named_and_what_is_unknown_is_passed_on(scenarios):
     scenarios.faults()
 
 
 def test_the_manuals_examples_run(rig):
-    pages = "".join((ROOT / f"docs/{it}.md").read_text() for it in ("typescript", "front-ends"))
+    pages = "".join((ROOT / f"docs/{it}.md").read_text() for it in ("client", "front-ends"))
     examples = [it for it in re.findall(r"```js\n(.*?)```", pages, re.DOTALL) if LOCAL_URL in it]
     assert len(examples) == 4
     for example in examples:

@@ -20,13 +20,14 @@ from typing import IO, Any
 
 import psutil
 
-from baton.errors import BatonError
+from baton_client import BatonError
 
 # Most of what the functions import. None reads a setting as it loads, and none is a team's own.
 PRELOADED = (
     "anyio._backends._asyncio",
     "aws_lambda_powertools.event_handler.openapi.params",
     "aws_lambda_powertools.utilities.data_classes",
+    "baton",
     "boto3.s3.inject",
     "claude_agent_sdk",
     "lambdas.service.history.transcripts",
@@ -37,9 +38,9 @@ PRELOADED = (
     "lambdas.tenants.erasure",
     "lambdas.turns.wakeups",
     "lambdas.worker.cli.client",
-    "lambdas.worker.files.memory",
+    "lambdas.worker.stored.memory",
     "lambdas.worker.transcript.events",
-    "lambdas.worker.cli.processes",
+    "lambdas.worker.processes",
     "lambdas.worker.limits.cost",
     "multiprocessing.connection",
     "uvicorn.protocols.http.h11_impl",

@@ -9,7 +9,7 @@ from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.replies import Reply
 from lambdas.files import diffs
 from lambdas.service.access.permissions import Permission
-from lambdas.service.files import file_changes
+from lambdas.service.files import file_changes, room
 from lambdas.service.files.file_schemas import FileChange
 from lambdas.service.schemas import Page
 from store_adapter import SessionHandle
@@ -44,6 +44,7 @@ def list_changes(
     found = file_changes.of_turn(current_caller(), session, turn_id)
     wanted = [each for each in found if path in (None, each.path)]
     if format == "patch":
+        room.free()
         content = diffs.patch(session.records, wanted)
         return files.attachment(session.records, content, PATCH, f"{turn_id}.patch")
     return files.changes(wanted, limit, cursor)

@@ -250,7 +250,7 @@ def _dump(session: SessionHandle, version: str, moment: _Moment, budget: _Budget
     }
     events = budget.kept(streaming.array(_events(records, ledger) if ledger else ()))
     if ledger:
-        bare = ledger if ledger.tail is None else ledger.but(tail=[])
+        bare = ledger.but(tail=[])
         plain[LEDGER] = _record(replace(moment.records[LEDGER], value=bare.stored()))
     transcripts = session.lines(moment.lengths, max_bytes=budget.left)
     groups = {join.group: join.at or 0 for join in records.groups()}

@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
 
+from lambdas.files import manifests
 from lambdas.service.problems import ProblemError
+from lambdas.turns.transcript.entries import Entry
 from store_adapter import MAX_BYTES, TooLargeError
 
 _API_MIB = 1024
@@ -19,6 +21,15 @@ _OWN_MIB = 160
 # A value takes up to 100 bytes once it is parsed, however short its text.
 _MAX_VALUES = 4_000_000
 _VALUE = re.compile(rb'(?:"(?:[^"\\]++|\\.?)*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)', re.DOTALL)
+
+last_loaded: dict[object, list[Entry]] = {}
+"""One transcript, by its version. Each page of it would otherwise load all of it again."""
+
+
+def free() -> None:
+    """Before a request that may need all the memory, drop what earlier ones have kept."""
+    last_loaded.clear()
+    manifests.forget()
 
 
 class Room(NamedTuple):
@@ -45,6 +56,7 @@ class Room(NamedTuple):
     @contextmanager
     def enforced(self) -> Iterator[int]:
         """Gives the size, for whatever raises `TooLargeError` past it."""
+        free()
         try:
             yield self.size
         except TooLargeError:
@@ -61,6 +73,7 @@ BACKUP = Room("A backup", 256)
 HISTORY = Room("A rewind, an edit or a fork", 256)
 RESTORE = Room("A restore", 128)
 REDACTION = Room("A redaction", 80)
+INHERITED = Room("An inherited history", 160)
 IMPORT = Room("An import", 64)
 """Stored, it takes up to twice as much, and its backup can then still be restored."""
 

@@ -30,6 +30,7 @@ def consumed(
 
     `json_for` limits content that will be parsed. It is None for a file or an archive.
     """
+    room.free()
     if (content := caller.sessions.read_upload(upload_id, caller.scope)) is None:
         detail = "There is no such upload: nothing was sent to its URL, or it was already used."
         raise ProblemError(404, "upload_not_found", detail)

@@ -1,31 +1,26 @@
 """A session's conversation as AG-UI messages, for a page that has none of it."""
 
-import json
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from ag_ui import core as ag
 
-from lambdas.service.files.room import HISTORY
-from lambdas.service.history import transcripts
-from lambdas.service.http import to_json
-from lambdas.stream.agui.content import content_of, plain_text
+from lambdas.runtime.json_text import to_json
+from lambdas.service.files import room
+from lambdas.service.history import inherited
+from lambdas.service.history.inherited import InheritedExchange
+from lambdas.stream.agui.content import content_of
 from lambdas.stream.agui.exchanges import Exchange
 from lambdas.stream.agui.translation import CLIENT_TOOL, replies_in
 from lambdas.turns.models import Event, Turn
 from lambdas.turns.repository import TurnRepository
-from lambdas.turns.transcript.imported import original
-from lambdas.turns.transcript.shared import conversation_only
 from store_adapter import SessionHandle, TooLargeError
-
-INHERITED = "inherited-"
-"""Starts the id of a message that came with a fork or an import, and so has no turn."""
 
 MAX_SHOWN_BYTES = 12 * 2**20
 """Of a history's JSON. It is sent as one event, and held several times on its way."""
 LEFT_OUT = ag.AssistantMessage(
-    id=f"{INHERITED}left-out",
+    id="inherited-left-out",
     content="(Earlier messages are left out here, because the conversation is too long to show."
     " They are still stored.)",
 )
@@ -56,15 +51,15 @@ def history(
             reply, prompt = replies.get(it.turn.turn_id), _Part.of([user_message(repository, it)])
             yield reply and _Part(prompt.messages + reply.messages, prompt.size + reply.size)
         try:
-            inherited = _inherited(session, [it.turn for it in exchanges])
+            earlier = _inherited(session, [it.turn for it in exchanges])
         except TooLargeError:
             yield None
         else:
-            yield from map(_Part.of, reversed(inherited))
+            yield from (_Part.of(_messages(it)) for it in reversed(earlier))
 
-    shown, room = list[list[ag.Message]](), MAX_SHOWN_BYTES
+    shown, left = list[list[ag.Message]](), MAX_SHOWN_BYTES
     for part in newest_first():
-        if part is None or (room := room - part.size) < 0:
+        if part is None or (left := left - part.size) < 0:
             shown.append([LEFT_OUT])
             break
         shown.append(part.messages)
@@ -93,36 +88,24 @@ def _replies(repository: TurnRepository, turns: list[Turn]) -> dict[str, _Part]:
     return replies | {turn_id: _Part.of(replies_in(it)) for turn_id, it in events.items()}
 
 
-def _inherited(session: SessionHandle, turns: list[Turn]) -> list[Iterator[ag.Message]]:
-    """What the transcript held before the session's first turn: each message, converted."""
-    length = next((turn.history_length or 0 for turn in turns if turn.started_at), None)
-    lines = [] if length == 0 else session.lines({None: None}, max_bytes=HISTORY.size)[None]
-    entries = [it for line in lines[:length] for it in conversation_only([original(line.entry)])]
-    del lines
-    return [
-        _converted(message, f"{INHERITED}{number}")
-        for number, message in enumerate(transcripts.main_history(entries))
-        if message.type != "compaction" and not message.abandoned
-    ]
+def _inherited(session: SessionHandle, turns: list[Turn]) -> list[InheritedExchange]:
+    """Raises `TooLargeError` if the transcript would not fit once it is parsed."""
+    if next((turn.history_length for turn in turns if turn.started_at), None) == 0:
+        return []
+    session.lines({None: None}, max_bytes=room.INHERITED.size)
+    found = inherited.exchanges(session)
+    room.free()
+    return found
 
 
-def _converted(message: transcripts.Message, message_id: str) -> Iterator[ag.Message]:
-    calls = []
-    for number, block in enumerate(message.content):
-        block_id = f"{message_id}-{number}"
-        match block:
-            case {"type": "thinking", "thinking": str(thought)} if thought:
-                yield ag.ReasoningMessage(id=block_id, content=thought)
-            case {"type": "tool_result", "tool_use_id": str(call_id)}:
-                text = plain_text(content_of(block.get("content") or ""))
-                yield ag.ToolMessage(id=block_id, tool_call_id=call_id, content=text)
-            case {"type": "tool_use", "id": str(call_id), "name": str(name)}:
-                arguments = json.dumps(block.get("input", {}), ensure_ascii=False)
-                function = ag.FunctionCall(name=name.removeprefix(CLIENT_TOOL), arguments=arguments)
-                calls.append(ag.ToolCall(id=call_id, function=function))
-    content = content_of(message.content)
-    if message.type == "user" and content:
-        yield ag.UserMessage(id=message_id, content=content)
-    elif content or calls:
-        said = plain_text(content) or None
-        yield ag.AssistantMessage(id=message_id, content=said, tool_calls=calls or None)
+def _messages(exchange: InheritedExchange) -> Iterator[ag.Message]:
+    if content := content_of(exchange.prompt):
+        yield ag.UserMessage(id=exchange.id, content=content)
+    yield from replies_in(map(_by_its_own_name, exchange.events))
+
+
+def _by_its_own_name(event: Event) -> Event:
+    """A turn's call of a client tool is shown only while it waits. These never will."""
+    if event.type != "tool_call":
+        return event
+    return event.but(data={**event.data, "name": event.data["name"].removeprefix(CLIENT_TOOL)})

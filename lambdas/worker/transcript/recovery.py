@@ -1,15 +1,15 @@
 """How far a turn got, read from the transcript alone. No I/O."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from lambdas.turns.transcript import marks, steering
-from lambdas.turns.transcript.entries import Entry, blocks
+from lambdas.turns.transcript.entries import Entry, blocks, calls_in, results_in
 from lambdas.turns.transcript.lineage import attachment, reply_id
 from lambdas.turns.transcript.marks import prompt_uuid
+from lambdas.worker.outcome import Answered
 
 _DEFERRAL_REACH = 900_000
 
@@ -20,12 +20,6 @@ class Deferral(NamedTuple):
     call_id: str
     directory: str | None
     """Where the shell stood when the call was made."""
-
-
-@dataclass(frozen=True)
-class FinalAnswer:
-    text: str
-    structured_output: Any = None
 
 
 def since_prompt(history: list[Entry], turn_id: str) -> list[Entry]:
@@ -40,11 +34,11 @@ def since_prompt(history: list[Entry], turn_id: str) -> list[Entry]:
     return []
 
 
-def answer_in(entries: list[Entry], *, structured: bool) -> FinalAnswer | None:
+def answer_in(entries: list[Entry], *, structured: bool) -> Answered | None:
     """The model's final answer, or None if it has not given one yet."""
     if structured:
         outputs = [it["data"] for each in entries if (it := attachment(each, "structured_output"))]
-        return FinalAnswer(json.dumps(outputs[-1]), outputs[-1]) if outputs else None
+        return Answered(json.dumps(outputs[-1]), outputs[-1]) if outputs else None
     last = [entry for entry in entries if entry.get("type") in ("user", "assistant")][-1:]
     if not (last and _is_reply(last[0]) and last[0]["message"].get("stop_reason") == "end_turn"):
         return None
@@ -52,8 +46,8 @@ def answer_in(entries: list[Entry], *, structured: bool) -> FinalAnswer | None:
     said = replies.pop()
     while replies and _was_continued(replies[-1]):
         said = replies.pop() + said
-    text = "".join(block["text"] for block in _blocks(said, "text"))
-    return FinalAnswer(text) if text.strip() else None
+    text = "".join(block["text"] for entry in said for block in blocks(entry, "text"))
+    return Answered(text) if text.strip() else None
 
 
 def last_model(entries: list[Entry]) -> str | None:
@@ -86,14 +80,6 @@ def with_deferral_in_reach(history: list[Entry]) -> list[Entry]:
         return history
     marker = {**history[place], "attachment": {**history[place]["attachment"], "toolInput": {}}}
     return [*history[:place], *history[place + 1 :], marker]
-
-
-def calls_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:
-    return {block["id"]: block for block in _blocks(entries, "tool_use")}
-
-
-def results_in(entries: Iterable[Entry]) -> dict[str, dict[str, Any]]:
-    return {block.get("tool_use_id", ""): block for block in _blocks(entries, "tool_result")}
 
 
 def unanswered(entries: list[Entry]) -> list[str]:
@@ -137,10 +123,6 @@ def schemas_in(history: list[Entry]) -> dict[str, dict[str, Any]]:
     """The input schemas of the tools, as the CLI last recorded offering them to the model."""
     offers = (attachment(entry, "prompt_snapshot").get("tools") for entry in reversed(history))
     return {tool["name"]: tool["schema"]["input_schema"] for tool in next(filter(None, offers), [])}
-
-
-def _blocks(entries: Iterable[Entry], kind: str) -> Iterator[dict[str, Any]]:
-    return (block for entry in entries for block in blocks(entry) if block.get("type") == kind)
 
 
 def _is_reply(entry: Entry) -> bool:
