@@ -26,7 +26,7 @@ from lambdas.files.models import (
     path_fault,
 )
 from lambdas.files.store import Files
-from lambdas.service.files import uploads
+from lambdas.service.files import room, uploads
 from lambdas.service.files.file_schemas import FileChange, Unpacked
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import FileView
@@ -117,6 +117,7 @@ def store_archive(
 def download_archive(files: Files, directory: str | None) -> Reply:
     from lambdas.files import archives
 
+    room.free()
     folder, entries = _folder(directory), files.load().tree.entries
     wanted = [it for path, it in entries.items() if not folder or path.startswith(f"{folder}/")]
     is_empty = folder in entries and entries[folder].file.kind == "directory"
@@ -139,7 +140,7 @@ def _storing(upload_id: str | None) -> Iterator[bytes]:
         if upload_id is None:
             yield app.context["body"]
         else:
-            with uploads.consumed(current_caller(), upload_id) as content:
+            with uploads.consumed(current_caller(), upload_id, json_for=None) as content:
                 yield content
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, cast
 import anyio
 from pydantic import Field
 
+from lambdas.service.files import room
 from lambdas.turns.models import Model
 from lambdas.turns.transcript import marks, steering
 from lambdas.turns.transcript.entries import Entry, blocks
@@ -24,8 +25,6 @@ _FROM_THE_MAIN_AGENT = re.compile(
     r"The coordinator sent a message while you were working:\n(.*)\n\nAddress this before [^\n]*",
     re.DOTALL,
 )
-# Each page of a long transcript would otherwise load all of it again.
-_last_loaded: dict[object, list[Entry]] = {}
 
 
 class Message(Model):
@@ -43,10 +42,10 @@ class Message(Model):
 
 def entries_of(session: SessionHandle, subpath: str | None = None) -> list[Entry]:
     key = session.version(subpath)
-    if key not in _last_loaded:
-        _last_loaded.clear()
-        _last_loaded[key] = [original(entry) for entry in session.load(subpath)]
-    return _last_loaded[key]
+    if (entries := room.last_loaded.get(key)) is None:
+        room.last_loaded.clear()
+        entries = room.last_loaded[key] = [original(entry) for entry in session.load(subpath)]
+    return entries
 
 
 def whole_history(entries: list[Entry], turn_ids: TurnIds = list) -> list[Message]:
