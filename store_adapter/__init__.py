@@ -1,6 +1,6 @@
 """A Claude Agent SDK `SessionStore` on DynamoDB and S3. See README.md in this folder."""
 
-from ._aws.backend import CLIENT_CONFIG, Backend, attempts, explained, retried, settled
+from ._aws.backend import CLIENT_CONFIG, Backend, despite, explained, retried, retrying, settled
 from ._aws.envelope import MAX_BYTES, nests_deeper
 from ._sessions.listing import SessionInfo, SessionPage
 from ._sessions.sweep import SweepReport
@@ -61,13 +61,14 @@ __all__ = [
     "TooLargeError",
     "UnsavedTranscriptError",
     "UnsupportedFormatError",
-    "attempts",
     "create_resources",
+    "despite",
     "encode",
     "explained",
     "label_entry",
     "nests_deeper",
     "random_id",
     "retried",
+    "retrying",
     "settled",
 ]

@@ -41,7 +41,7 @@ class Record:
     revision: str
     attachment: str | None
     attachments: tuple[str, ...] = ()
-    format: int = items.FIRST_FORMAT
+    format: int = items.NEWEST_FORMAT
 
     @classmethod
     def parse(cls, backend: Backend, generation: Generation, item: Item) -> Self:

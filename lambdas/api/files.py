@@ -15,14 +15,9 @@ from lambdas.api.app import app, current_caller
 from lambdas.api.replies import Reply, no_content, page, redirect, reply
 from lambdas.files.diffs import FileDiff
 from lambdas.files.models import (
-    ArchiveTooLargeError,
     File,
-    InvalidArchiveError,
     Location,
-    PathConflictError,
     StoredFile,
-    UnsafePathError,
-    WouldReplaceError,
     path_fault,
 )
 from lambdas.files.store import Files
@@ -44,17 +39,9 @@ IfNoneMatch = Annotated[
     Header(alias="if-none-match", description="Answer 412 instead of replacing a file's content."),
 ]
 
-_PROBLEMS: dict[type[Exception], tuple[int, str]] = {
-    PathConflictError: (409, "path_conflict"),
-    WouldReplaceError: (412, "file_exists"),
-    ArchiveTooLargeError: (413, "archive_too_large"),
-    InvalidArchiveError: (422, "invalid_archive"),
-    UnsafePathError: (422, "invalid_path"),
-}
-
 
 def listing(files: Files, limit: int, cursor: str | None) -> Reply:
-    found = files.scan(after=cursor and _decoded(cursor), page_size=limit + 1)
+    found = files.scan(after=cursor and _decoded(cursor))
     regular = (each.file for each in found if each.file.kind == "file")
     listed = page(((_encoded(file.path), _view(file)) for file in regular), limit)
     if not listed.items:  # a session that has just been purged looks empty too
@@ -123,8 +110,7 @@ def download_archive(files: Files, directory: str | None) -> Reply:
     is_empty = folder in entries and entries[folder].file.kind == "directory"
     if folder and not wanted and not is_empty:
         raise ProblemError(404, "file_not_found", f"The {files.area} has no such directory.")
-    with _as_problems():
-        content = archives.zipped(files.records, wanted, folder)
+    content = archives.zipped(files.records, wanted, folder)
     return attachment(files.records, content, ZIP, f"{folder.rpartition('/')[2] or files.area}.zip")
 
 
@@ -136,20 +122,11 @@ def remove(files: Files, path: str) -> Reply:
 @contextmanager
 def _storing(upload_id: str | None) -> Iterator[bytes]:
     """The request's body, or the upload that it names. A refusal leaves the upload usable."""
-    with _as_problems():
-        if upload_id is None:
-            yield app.context["body"]
-        else:
-            with uploads.consumed(current_caller(), upload_id, json_for=None) as content:
-                yield content
-
-
-@contextmanager
-def _as_problems() -> Iterator[None]:
-    try:
-        yield
-    except tuple(_PROBLEMS) as error:
-        raise ProblemError(*_PROBLEMS[type(error)], str(error)) from None
+    if upload_id is None:
+        yield app.context["body"]
+    else:
+        with uploads.consumed(current_caller(), upload_id, json_for=None) as content:
+            yield content
 
 
 def _redirect(records: Records, object_id: str, media_type: str, name: str) -> Reply:

@@ -1,10 +1,11 @@
 """Entry point. One message at a time, from the turn queue, its dead letters or the timers."""
 
 import time
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from lambdas.runtime import startup
+from store_adapter import despite
 
 with startup.init_phase():
     from aws_lambda_powertools.utilities.data_classes import SQSEvent, SQSRecord
@@ -18,7 +19,7 @@ with startup.init_phase():
     from lambdas.runtime.telemetry import logger, metrics
     from lambdas.tenants.fair_share_store import FairShare
     from lambdas.turns.wakeups import WakeUp
-    from store_adapter import SessionNotFoundError, StoreUnavailableError, attempts
+    from store_adapter import SessionNotFoundError, StoreUnavailableError
 
     preload("dynamodb", "sts")
     lambda_client()
@@ -51,10 +52,8 @@ def _handle_or_postpone(message: SQSRecord, until: float) -> None:
         # A new wake-up has all its deliveries left, so an outage makes no dead letter.
         logger.warning("Put off by an outage", cause=str(outage))
         again = wake_up.but(retry_of=None, offers_place=False)
-        for _ in attempts(10):
-            with suppress(StoreUnavailableError):
-                return again.send_at(time.time() + OUTAGE_RETRY_SECONDS)
-        raise
+        later = partial(again.send_at, time.time() + OUTAGE_RETRY_SECONDS)
+        despite(StoreUnavailableError, call=later, seconds=10)
 
 
 def _handle(wake_up: WakeUp, source: str, until: float) -> None:

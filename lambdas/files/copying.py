@@ -11,19 +11,19 @@ from lambdas.files.packs import Packer
 from lambdas.files.snapshots import Trees
 from lambdas.files.store import Version
 from lambdas.files.trees import Tree
-from store_adapter import Records
+from store_adapter import Put, Records
 
 
-def copy_files(source: Records, target: Records, files: Trees) -> None:
+def copied_files(source: Records, target: Records, files: Trees) -> list[Put]:
+    """Copies the content, and gives the records that `target` then needs."""
     spills = files["spill"]
-    _copy(source, target, "workspace", files["workspace"].entries)
-    _copy(source, target, "spill", {it: spills.entries[it] for it in newest_spills(spills.files)})
+    newest = {it: spills.entries[it] for it in newest_spills(spills.files)}
+    areas = {"workspace": files["workspace"].entries, "spill": newest}
+    return [_copied(source, target, area, it) for area, it in areas.items() if it]
 
 
-def _copy(source: Records, target: Records, area: str, entries: Entries) -> None:
+def _copied(source: Records, target: Records, area: str, entries: Entries) -> Put:
     """S3 copies the packs that need no compaction, and the rest are packed anew."""
-    if not entries:
-        return
     packer = Packer(target)
     for (file, _), content in packs.read_all(source, packs.worth_repacking(entries.values())):
         if file.sha256 not in packer:
@@ -44,4 +44,4 @@ def _copy(source: Records, target: Records, area: str, entries: Entries) -> None
         return stored
 
     manifests = Manifests().rewritten(target, {path: moved(it) for path, it in entries.items()})
-    target.commit(*Version(Tree()).replacing(area, Tree(manifests)))
+    return Version(Tree()).replacing(area, Tree(manifests))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from lambdas.files import merging, rows
+from lambdas.files import merging, old_formats, rows
 from lambdas.files.models import Listing, NoSnapshotError, StoredFile
 from lambdas.files.rows import Difference, Row
 from lambdas.files.store import MAX_RECENT, Files
@@ -112,7 +112,8 @@ def find(records: Records, turn: Turn) -> Snapshot:
         )
     if found[snapshot.name].value.get("tracked"):
         return snapshot
-    return _completed(records, snapshot, turn, found.values())
+    known = snapshot.parts[_MAIN], found.values(), current(records)
+    return replace(snapshot, parts=old_formats.snapshot_in_format_2(records, turn, *known))
 
 
 def work_in_progress(records: Records) -> Listing:
@@ -139,7 +140,7 @@ def restoring(records: Records, wanted: Callable[[Trees], Trees]) -> list[Change
         if not tree.is_same(versions[area].tree):
             if len(tree.recent) > MAX_RECENT:
                 tree = tree.without_recent(records)
-            changes += versions[area].replacing(area, tree)
+            changes.append(versions[area].replacing(area, tree))
     return changes
 
 
@@ -181,25 +182,3 @@ def _read(records: Records, turn: Turn, found: Mapping[str, Record]) -> Snapshot
         return None
     parts = {key[len(name) + 1 :] or _MAIN: Tree.read(records, it) for key, it in own.items()}
     return Snapshot(name, turn.turn_id, parts)
-
-
-def _completed(
-    records: Records, snapshot: Snapshot, turn: Turn, others: Iterable[Record]
-) -> Snapshot:
-    """Release 2 kept only the workspace before a turn. The rest is worked out from files' dates."""
-    now, before = current(records), snapshot.parts[_MAIN]
-    later = [it for it in others if it.value["turn_id"] > turn.turn_id]
-    following = min(later, key=lambda it: it.value["turn_id"], default=None)
-    workspace = Tree.read(records, following) if following else now["workspace"]
-
-    def as_of(when: str | None, tree: Tree, earlier: Tree) -> Tree:
-        newer = (path for path, it in tree.files.items() if when and it.modified_at > when)
-        return tree.amended({path: earlier.entries.get(path) for path in newer})
-
-    parts = {
-        _MAIN: before,
-        "before/spill": as_of(turn.started_at, now["spill"], Tree()),
-        "after/spill": as_of(turn.finished_at, now["spill"], Tree()),
-        "after/workspace": as_of(turn.finished_at, workspace, before),
-    }
-    return replace(snapshot, parts=parts)

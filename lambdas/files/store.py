@@ -5,19 +5,18 @@ record on condition that nobody else has; so a reader sees all of a write or non
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from lambdas.files import merging, packs
-from lambdas.files.format_1 import Format1Files, is_format_1
 from lambdas.files.limits import MAX_FILES, Quota
 from lambdas.files.manifests import Entries, Manifests, difference
 from lambdas.files.models import File, Listing, Source, StoredFile
+from lambdas.files.old_formats import clear_format_1, is_format_1, tree_in_format_1
 from lambdas.files.packs import Packer
-from lambdas.files.trees import FORMAT, Tree, root_name
+from lambdas.files.trees import Tree, root_name
 from lambdas.runtime.settings import Limits
-from store_adapter import Put, Record, RecordConflictError, Records, StoreUnavailableError, attempts
+from store_adapter import Put, Record, RecordConflictError, Records, StoreUnavailableError, retrying
 
 Update = Callable[[Listing], Listing]
 """Makes the new listing from the current one. It runs again after a lost race."""
@@ -39,13 +38,9 @@ class Version(NamedTuple):
     fields: Mapping[str, Any] = {}
     """The record's value, so that a write keeps the fields that a newer release put there."""
 
-    def replacing(self, area: str, tree: Tree) -> list[Put]:
-        """The writes that make `tree` the directory, on condition that it is still this version."""
-        root = tree.put(root_name(area), self.revision, **self.fields)
-        if self.revision and not self.format_1:
-            return [root]
-        # Release 1 would see no files here, so the first write adds a record that it refuses.
-        return [root, Put(f"{area}/", None, format=FORMAT)]
+    def replacing(self, area: str, tree: Tree) -> Put:
+        """The write that makes `tree` the directory, on condition that it is still this version."""
+        return tree.put(root_name(area), self.revision, **self.fields)
 
 
 class Files:
@@ -64,29 +59,17 @@ class Files:
         self.records = records
         self.area = area
         self.quota = Quota(area, limit_mib, max_files)
-        self._format_1 = Format1Files(records, self.quota)
 
     def load(self) -> Version:
         return self._version(self._root())
 
     def get(self, path: str) -> StoredFile | None:
-        if is_format_1(root := self._root()):
-            stored = self._format_1.get(path)
-            # A miss may mean that a worker has just moved the directory to format 2.
-            if stored or is_format_1(root := self._root()):
-                return stored
-        return self._version(root).tree.entries.get(path)
+        return self.load().tree.entries.get(path)
 
-    def scan(self, *, after: str | None = None, page_size: int = 1000) -> Iterator[StoredFile]:
+    def scan(self, *, after: str | None = None) -> Iterator[StoredFile]:
         """In order of path."""
-        if is_format_1(root := self._root()):
-            for stored in self._format_1.scan(after, page_size):
-                after = stored.file.path
-                yield stored
-            if is_format_1(root := self._root()):
-                return
-        entries = self._version(root).tree.entries
-        yield from (entries[path] for path in sorted(entries) if path > (after or ""))
+        entries = self.load().tree.entries
+        return (entries[path] for path in sorted(entries) if path > (after or ""))
 
     def read(self, stored: StoredFile) -> bytes:
         [(_, content)] = packs.read_all(self.records, [stored])
@@ -140,7 +123,7 @@ class Files:
         left as small as it can be.
         """
         written = None
-        for attempt in attempts(_CONTENTION_SECONDS):
+        for attempt in retrying(seconds=_CONTENTION_SECONDS):
             version = self.load() if attempt else seen
             current, files = version.tree, update(version.tree.files)
             if files == current.files and not version.format_1:
@@ -153,12 +136,12 @@ class Files:
                 written = tree.manifests
             try:
                 revision = self.records.commit(
-                    *version.replacing(self.area, tree), *also(current, tree)
+                    version.replacing(self.area, tree), *also(current, tree)
                 )
             except RecordConflictError:
                 continue
             if version.format_1:
-                self._format_1.clear()
+                clear_format_1(self.records, self.area)
             return Version(tree, revision, fields=version.fields)
         raise StoreUnavailableError(_CONTENDED)
 
@@ -175,17 +158,10 @@ class Files:
         }
 
     def _edit(self, file: File, update: Update, content: bytes) -> None:
-        for _ in attempts(_CONTENTION_SECONDS):
-            root = self._root()
-            if root is None or not is_format_1(root):
-                seen, packer = self._version(root), Packer(self.records)
-                if file.sha256 not in seen.tree.sources:
-                    packer.add(file.sha256, content)
-                self.save(seen, update, packer, compact=False)
-                return None
-            with suppress(RecordConflictError):
-                return self._format_1.edit(root, file.path, update, content)
-        raise StoreUnavailableError(_CONTENDED)
+        seen, packer = self.load(), Packer(self.records)
+        if file.sha256 not in seen.tree.sources:
+            packer.add(file.sha256, content)
+        self.save(seen, update, packer, compact=False)
 
     def _rewritten(self, current: Tree, seen: Tree, files: Listing, packer: Packer) -> Tree:
         """`files` in new manifests, with the packs compacted."""
@@ -211,8 +187,8 @@ class Files:
             return Version(Tree())
         if not is_format_1(root):
             return Version(Tree.read(self.records, root), root.revision, fields=root.value)
-        tree = self._format_1.tree()
-        # A worker that moved the directory to format 2 may have removed records under the scan.
+        tree = tree_in_format_1(self.records, self.area)
+        # A write that moved the directory to today's format may have removed records under the scan.
         if is_format_1(latest := self._root()):
             return Version(tree, root.revision, format_1=True)
         return self._version(latest)

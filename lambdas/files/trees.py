@@ -12,11 +12,9 @@ from lambdas.files.rows import Difference, Row
 from store_adapter import Put, Record, Records
 from store_adapter.records import ANY
 
-FORMAT = 2
-
 
 def root_name(area: str) -> str:
-    """Every write, in either format, is conditional on this record. Format 1 kept totals in it."""
+    """Every write is conditional on this record."""
     return f"totals/{area}"
 
 
@@ -107,4 +105,4 @@ class Tree:
         """A record of this tree. It names the tree's objects, which keeps them from the sweep."""
         recent = list(rows.to_json(rows.of(self.recent)))
         value = {**more, "manifests": self.manifests.pointers, "recent": recent}
-        return Put(name, value, expect, attachments=self.objects, format=FORMAT)
+        return Put(name, value, expect, attachments=self.objects)

@@ -11,7 +11,15 @@ from aws_lambda_powertools.event_handler.exceptions import NotFoundError
 from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from lambdas.files.models import NoSnapshotError, WorkspaceFullError
+from lambdas.files.models import (
+    ArchiveTooLargeError,
+    InvalidArchiveError,
+    NoSnapshotError,
+    PathConflictError,
+    UnsafePathError,
+    WorkspaceFullError,
+    WouldReplaceError,
+)
 from lambdas.runtime.telemetry import logger
 from lambdas.turns.queue import RefusedError
 from store_adapter import (
@@ -27,28 +35,30 @@ from store_adapter import (
 
 MEDIA_TYPE = "application/problem+json"
 
-_KNOWN: dict[type[Exception], tuple[int, str]] = {
-    SessionNotFoundError: (404, "session_not_found"),
-    SessionBusyError: (409, "session_busy"),
-    RecordConflictError: (409, "conflict"),
-    NoSnapshotError: (409, "no_snapshot"),
-    WorkspaceFullError: (413, "workspace_too_large"),
-    InvalidInputError: (422, "invalid_request"),
-    ConfigurationError: (500, "misconfigured"),
-    CorruptSessionError: (500, "session_damaged"),
-    UnsupportedFormatError: (500, "unsupported_format"),
-    StoreUnavailableError: (503, "store_unavailable"),
+_PROBLEMS: dict[str, tuple[int, type[Exception] | None]] = {
+    "budget_ceiling": (403, None),
+    "operator_required": (403, None),
+    "session_not_found": (404, SessionNotFoundError),
+    "no_snapshot": (409, NoSnapshotError),
+    "path_conflict": (409, PathConflictError),
+    "conflict": (409, RecordConflictError),
+    "session_busy": (409, SessionBusyError),
+    "file_exists": (412, WouldReplaceError),
+    "archive_too_large": (413, ArchiveTooLargeError),
+    "workspace_too_large": (413, WorkspaceFullError),
+    "idempotency_key_reused": (422, None),
+    "invalid_input": (422, None),
+    "invalid_request": (422, InvalidInputError),
+    "invalid_archive": (422, InvalidArchiveError),
+    "invalid_path": (422, UnsafePathError),
+    "tenant_busy": (429, None),
+    "too_many_turns": (429, None),
+    "misconfigured": (500, ConfigurationError),
+    "session_damaged": (500, CorruptSessionError),
+    "unsupported_format": (500, UnsupportedFormatError),
+    "store_unavailable": (503, StoreUnavailableError),
 }
-_REFUSALS = {
-    "budget_ceiling": 403,
-    "operator_required": 403,
-    "idempotency_key_reused": 422,
-    "invalid_input": 422,
-    "invalid_request": 422,
-    "tenant_busy": 429,
-    "too_many_turns": 429,
-}
-"""Any other refusal by the rules is a 409."""
+"""Each code's status, and the error that has no code of its own. Any other refusal is a 409."""
 _NOT_A_FIELD = r"query|header|path|str|list|Import\w*|.*\[.*"
 """Parts of an error's location that name where a parameter is, or a member of a union."""
 
@@ -75,13 +85,14 @@ def explain(error: Exception) -> ProblemError:
     if isinstance(error, ProblemError):
         return error
     if isinstance(error, RefusedError):
-        return ProblemError(_REFUSALS.get(error.code, 409), error.code, str(error))
+        return ProblemError(_PROBLEMS.get(error.code, (409,))[0], error.code, str(error))
     if isinstance(error, NotFoundError):
         return ProblemError(404, "route_not_found", "There is no such route. See docs/api.md.")
     if isinstance(error, RequestValidationError | ValidationError):
         faults = dict.fromkeys(map(_described, error.errors()[:5]))
         return ProblemError(422, "invalid_request", "; ".join(faults)[:2000])
-    status, code = _KNOWN.get(type(error), (500, "internal_error"))
+    known = ((status, code) for code, (status, kind) in _PROBLEMS.items() if kind is type(error))
+    status, code = next(known, (500, "internal_error"))
     if status >= 500:
         logger.error("Request failed", exc_info=error)
     unexpected = "The request failed. The log has the cause, under this reply's X-Correlation-Id."

@@ -13,7 +13,7 @@ from lambdas.tenants import fair_share
 from lambdas.tenants.fair_share import MAX_BACKLOG, Share, Ticket
 from lambdas.tenants.kind import Partition, transient
 from lambdas.turns.wakeups import WakeUp
-from store_adapter import StoreUnavailableError, attempts
+from store_adapter import StoreUnavailableError, retrying
 
 SHARE = Partition("#share/{}", {"dispatcher": "Query PutItem DeleteItem"})
 KIND = transient("share", SHARE)
@@ -84,7 +84,7 @@ class FairShare:
         return len(list(islice(tickets, MAX_BACKLOG))) == MAX_BACKLOG
 
     def _reads(self) -> Iterator[Share]:
-        for _ in attempts(_RETRY_SECONDS):
+        for _ in retrying(seconds=_RETRY_SECONDS):
             found = self._table.query(self._partition, Limit=self._limit + 1)
             items = {item["sk"]: item for item in islice(found, self._limit + 1)}
             places = json.loads(items.pop(_PLACES, {}).get("sessions", "{}"))

@@ -12,7 +12,7 @@ from lambdas.runtime.settings import Encryption, Storage
 from lambdas.runtime.stores import Credentials, client, table
 from lambdas.tenants.kind import Kind, Listed, Partition, past
 from lambdas.turns.queue import RefusedError
-from store_adapter import StoreUnavailableError, attempts, encode, random_id, retried
+from store_adapter import StoreUnavailableError, encode, random_id, retried, retrying
 
 NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}"
 MAX_VALUE_BYTES = 4096
@@ -121,7 +121,7 @@ class Secrets:
         """Parameter Store has no transactions, so requests take turns to count and then write."""
         key, holder = _LOCKS.key(self._folder), random_id()
         free = "attribute_not_exists(pk) OR expires_at < :now OR holder = :holder"
-        for _ in attempts(15):
+        for _ in retrying(seconds=15):
             now = int(time.time())
             lock = {**key, "holder": holder, "expires_at": now + _LOCK_SECONDS}
             if table().write(dynamodb.put(lock, free, now=now, holder=holder)) is not None:

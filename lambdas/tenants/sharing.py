@@ -18,8 +18,7 @@ from store_adapter import (
     RecordConflictError,
     Records,
     SessionNotFoundError,
-    StoreUnavailableError,
-    attempts,
+    despite,
 )
 
 EVERYONE = "*"
@@ -35,16 +34,17 @@ def update_profile(
     records: Records, change: Callable[[Profile], Profile], *also: Change, touch: bool = True
 ) -> None:
     """The write is conditional, so a change of metadata cannot bring back a removed reader."""
-    for _ in attempts(5):
+
+    def attempt() -> None:
         record = records.get(PROFILE)
         before = Profile(**record.value) if record else Profile()
         after = change(before)
         old, new = ({*map(reader_group, it.shared_with)} for it in (before, after))
         put = Put(PROFILE, after.stored(), record.revision if record else None)
-        with suppress(RecordConflictError):
-            records.commit(put, *map(Join, new - old), *map(Leave, old - new), *also, touch=touch)
-            return
-    raise StoreUnavailableError("Too many requests are changing this session. Try again.")
+        records.commit(put, *map(Join, new - old), *map(Leave, old - new), *also, touch=touch)
+
+    busy = "Too many requests are changing this session. Try again."
+    despite(RecordConflictError, call=attempt, seconds=5, or_else=busy)
 
 
 def remove_reader(sessions: BlockingStore, user: str) -> Iterator[None]:

@@ -14,7 +14,7 @@ from lambdas.tenants.daily_totals import USAGE
 from lambdas.tenants.kind import Json, Kind, Listed, as_text, conflict, from_text
 from lambdas.tenants.usage import ERASED, ROW, Amount, Key, addition
 from lambdas.turns.queue import RefusedError
-from store_adapter import StoreUnavailableError, attempts
+from store_adapter import StoreUnavailableError, retrying
 
 _ERASED_HERE = ("erased_usd", "erased_turns")
 """How much of a nameless row came from erasures in this stack. A backup leaves them out."""
@@ -61,7 +61,7 @@ def _anonymise(tenant: str, user: str | None) -> Iterator[None]:
 
 
 def _anonymise_row(tenant: str, key: dict[str, str]) -> None:
-    for _ in attempts(10):
+    for _ in retrying(seconds=10):
         if (row := table().get(key)) is None:
             return
         # A row from before ratings were counted lacks some of the numbers.

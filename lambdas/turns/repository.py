@@ -21,7 +21,7 @@ from store_adapter import (
     RecordConflictError,
     Records,
     StoreUnavailableError,
-    attempts,
+    retrying,
 )
 
 P = ParamSpec("P")
@@ -190,7 +190,7 @@ class TurnRepository(TurnReader):
 
         An `attempt` that wrote nothing cannot tell, and returns None to get a fresh read.
         """
-        for _ in attempts(15):
+        for _ in retrying(seconds=15):
             known = self._seen
             if known and {*turn_ids, *known.queue.ledger.steering} <= known.queue.turns.keys():
                 seen = _Seen(replace(known.queue, now=time.time()), known.revisions, cached=True)

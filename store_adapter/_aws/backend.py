@@ -67,7 +67,7 @@ def default_client(service: Any) -> Any:
     return boto3.client(service, config=CLIENT_CONFIG)
 
 
-def attempts(seconds: float) -> Iterator[int]:
+def retrying(*, seconds: float) -> Iterator[int]:
     """Count attempts, the first at once and the rest after a jittered pause, for `seconds`."""
     give_up = time.monotonic() + seconds
     attempt = 0
@@ -78,15 +78,26 @@ def attempts(seconds: float) -> Iterator[int]:
         yield attempt
 
 
+def despite(
+    *passing: type[Exception], call: Callable[[], T], seconds: float, or_else: str | None = None
+) -> T:
+    """Repeat `call` while it raises a `passing` error. In the end raise that, or say `or_else`."""
+    for _ in retrying(seconds=seconds):
+        try:
+            return call()
+        except passing as error:
+            failure = error
+    raise StoreUnavailableError(or_else) if or_else else failure
+
+
 def retried(action: str, call: Callable[[], T], seconds: float) -> T:
     """botocore retries neither transaction conflicts nor a body that breaks off."""
-    for _ in attempts(seconds):
-        try:
-            with explained(action):
-                return call()
-        except StoreUnavailableError as error:
-            failure = error
-    raise failure
+
+    def attempt() -> T:
+        with explained(action):
+            return call()
+
+    return despite(StoreUnavailableError, call=attempt, seconds=seconds)
 
 
 def settled(read: Callable[[], T]) -> T:
@@ -287,7 +298,7 @@ class Backend:
 
     def _until_processed(self, operation: str, request: Any, leftovers: str) -> Iterator[Item]:
         remaining = {self.table: request}
-        for _ in attempts(self.retry_for):
+        for _ in retrying(seconds=self.retry_for):
             reply = self._table(operation, RequestItems=remaining)
             yield reply
             if not (remaining := reply.get(leftovers, {})):

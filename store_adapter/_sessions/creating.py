@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from .._aws.backend import Backend, attempts
+from .._aws.backend import Backend, retrying
 from ..errors import (
     SessionBusyError,
     SessionNotFoundError,
@@ -28,7 +28,7 @@ def create(
     generation = Generation(address, random_id())
     records = Records(backend, Fence(generation))
     actions = records.actions(changes, random_id())
-    for _ in attempts(max(backend.retry_for, 1)):
+    for _ in retrying(seconds=max(backend.retry_for, 1)):
         if backend.transact(
             *heads.creation(backend, generation, session_id, **attributes), *actions
         ):

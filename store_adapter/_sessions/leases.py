@@ -1,7 +1,7 @@
 """Leases: one writer at a time for a session."""
 
 from .._aws import items
-from .._aws.backend import Backend, attempts
+from .._aws.backend import Backend, retrying
 from ..errors import SessionBusyError, SessionNotFoundError, StoreUnavailableError
 from ..keys import Address, Generation, random_id
 from . import heads
@@ -23,7 +23,7 @@ def acquire(
     create: bool = False,
 ) -> tuple[Head, bool]:
     """The head under our lease, and whether this call created the session."""
-    for _ in attempts(max(backend.retry_for, 1)):
+    for _ in retrying(seconds=max(backend.retry_for, 1)):
         now = backend.now_ms()
         lease = {"lease": token, "lease_until": now + int(seconds * 1000), "listed_at": now}
         take = items.update(

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from .._aws import items
-from .._aws.backend import Backend, attempts
+from .._aws.backend import Backend, retrying
 from .._aws.items import Action
 from ..errors import RecordConflictError, SessionBusyError, SessionStoreError, StoreUnavailableError
 from ..keys import DELETED, Address, Generation, random_id
@@ -27,7 +27,7 @@ _FREE = "attribute_not_exists(#pk)"
 def set_aside(backend: Backend, fence: Fence, seconds: float) -> None:
     """Delete a session, but keep its head for `seconds`."""
     target = fence.generation.address.at(DELETED)
-    for _ in attempts(max(backend.retry_for, 1)):
+    for _ in retrying(seconds=max(backend.retry_for, 1)):
         head = heads.read_any(backend, fence.generation.address)
         if head is None or head.generation != fence.generation:
             return

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from .._aws import items
-from .._aws.backend import Backend, attempts, groups, settled
+from .._aws.backend import Backend, groups, retrying, settled
 from .._aws.envelope import Sealed, seal, to_json
 from .._aws.items import Action, Item
 from .._sessions import heads
@@ -42,7 +42,7 @@ class Append:
         view = self._first_guess(remembered)
         current = view is None
         view = view or self._refreshed(None)
-        for _ in attempts(CONTENTION_SECONDS):
+        for _ in retrying(seconds=CONTENTION_SECONDS):
             selection = self._batch.select(view.digests)
             if selection.entries and self._batch.id not in view.batches:
                 if self._commit(view, selection):

@@ -11,7 +11,7 @@ from itertools import count
 import anyio
 
 from lambdas.files import ignoring, manifests, snapshots
-from lambdas.files.copying import copy_files
+from lambdas.files.copying import copied_files
 from lambdas.files.store import Files
 from lambdas.runtime.settings import Limits
 from lambdas.turns.models import Turn
@@ -125,7 +125,7 @@ class Bench:
 
     def fork(self, files=None):
         fork = self.new_session()
-        copy_files(self.records, fork, files or snapshots.current(self.records))
+        fork.commit(*copied_files(self.records, fork, files or snapshots.current(self.records)))
         return fork
 
     def sweep(self):

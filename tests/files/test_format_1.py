@@ -32,7 +32,7 @@ def release_1_stores(records, files, kinds=None):
     records.commit(*puts)
 
 
-def test_uploads_keep_to_format_1_for_an_old_worker_that_may_be_running(bench):
+def test_an_upload_moves_them_to_todays_format(bench):
     release_1_stores(bench.records, {"d/a": b"1", "b": b"22"})
     files = Files(bench.records, limit_mib=1)
     files.put("run", bytes(5000), executable=True)
@@ -45,17 +45,14 @@ def test_uploads_keep_to_format_1_for_an_old_worker_that_may_be_running(bench):
     files.delete(files.get("d/a").file)
     assert contents(files) == {"b": b"333", "run": bytes(5000)}
     assert files.get("run").file.executable
-    assert bench.records.get("totals/workspace").value == [2, 5003]
-    assert {item["v"]["N"] for item in bench.world.items("r/")} == {"1"}
+    assert [item["sk"]["S"] for item in bench.world.items("r/")] == ["r/totals/workspace"]
 
 
-def test_the_first_worker_packs_them_and_leaves_a_record_that_release_1_refuses(bench):
+def test_the_first_worker_packs_them(bench):
     release_1_stores(bench.records, FILES)
     bench.turn({"small": b"changed"}, turn=2)
-    versions = {item["sk"]["S"]: item["v"]["N"] for item in bench.world.items("r/")}
-    assert versions == {"r/totals/workspace": "2", "r/workspace/": "2"} | dict.fromkeys(
-        ["r/undo/02", "r/undo/02/after/workspace"], "2"
-    )
+    names = {item["sk"]["S"] for item in bench.world.items("r/")}
+    assert names == {"r/totals/workspace", "r/undo/02", "r/undo/02/after/workspace"}
     bench.sweep()
     assert len(bench.world.objects()) <= 4
     bench.rewind(2)
@@ -64,7 +61,7 @@ def test_the_first_worker_packs_them_and_leaves_a_record_that_release_1_refuses(
 
 def test_a_listing_that_a_worker_overtakes_is_whole(bench):
     release_1_stores(bench.records, FILES)
-    listing = bench.files.scan(page_size=2)
+    listing = bench.files.scan()
     first = next(listing)
     bench.worker()
     assert [it.file.path for it in (first, *listing)] == sorted(FILES)

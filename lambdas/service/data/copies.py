@@ -4,15 +4,15 @@ Records are copied whatever their names, so a new kind of record needs no change
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from lambdas.files.format_1 import is_format_1
 from lambdas.files.models import File, Kind, Source, StoredFile
+from lambdas.files.old_formats import is_format_1
 from lambdas.files.rows import Difference
 from lambdas.files.snapshots import PREFIX as SNAPSHOTS
 from lambdas.files.store import Files, Version
@@ -36,7 +36,7 @@ from store_adapter import (
     SessionHandle,
     StoreUnavailableError,
     TooLargeError,
-    attempts,
+    retrying,
     streaming,
 )
 from store_adapter.streaming import Written
@@ -162,7 +162,7 @@ def read(session: SessionHandle) -> tuple[SessionCopy, dict[str, StoredFile]]:
 
 def dump(session: SessionHandle, max_bytes: int) -> Dump:
     """The session as of one moment, even while it runs. Raises `TooLargeError`."""
-    for _ in attempts(10):
+    for _ in retrying(seconds=10):
         version, budget = version_of(session), _Budget(max_bytes)
         if (moment := _moment(session)) is None:
             continue
@@ -182,7 +182,7 @@ def dump_before(session: SessionHandle, turn: Turn, max_bytes: int) -> Dump:
     moment, ledger = past.before(session, turn), TurnReader(session.records).ledger()
     owner = Profile(agent=ledger.agent, user=ledger.user)
     own = new_ledger(ledger.workspace_id, owner).but(created_at=ledger.created_at)
-    kept = {LEDGER: Record(LEDGER, own.stored(), "", None, format=2)}
+    kept = {LEDGER: Record(LEDGER, own.stored(), "", None)}
     kept |= session.records.get_many([PROFILE, TOOLS])
     trees = {root_name(area): tree for area, tree in moment.files.items() if tree.entries}
     budget = _Budget(max_bytes)
@@ -197,14 +197,23 @@ def dump_before(session: SessionHandle, turn: Turn, max_bytes: int) -> Dump:
 
 def write(session: SessionHandle, copy: SessionCopy, sources: Mapping[str, Source]) -> None:
     """Fill an empty session. `sources` says where it has each content, by digest."""
-    session.append_all(dict([*copy.subagents.items(), (None, copy.transcript)]))
     changes: list[Change] = [
         *_record_writes(copy),
         *_directory_writes(session.records, copy, sources),
         *(Join(Encoded(group), at) for group, at in copy.groups.items()),
     ]
+    fill(session, dict([*copy.subagents.items(), (None, copy.transcript)]), changes)
+
+
+def fill(
+    session: SessionHandle,
+    transcripts: Mapping[str | None, Iterable[Entry]],
+    changes: Sequence[Change],
+) -> None:
+    """How a restore, a redaction, a fork and an import write their session, while it is hidden."""
     for start in range(0, len(changes), _CHANGES_PER_COMMIT):
         session.records.commit(*changes[start : start + _CHANGES_PER_COMMIT])
+    session.append_all(transcripts)
 
 
 def _moment(session: SessionHandle) -> _Moment | None:
@@ -351,7 +360,7 @@ def _record_writes(copy: SessionCopy) -> Iterator[Put]:
             ledger, pages = log.appended(ledger.but(events=start + len(rows)), rows)
             yield from pages
         values[LEDGER] = ledger.stored()
-    yield from (Put(name, it, format=copy.records[name].format) for name, it in values.items())
+    yield from (Put(name, it) for name, it in values.items())
 
 
 def _directory_writes(
@@ -369,6 +378,6 @@ def _directory_writes(
             tree = Tree(tree.manifests.rewritten(records, tree.entries))
         trees[name] = tree
         if name in _ROOTS:
-            yield from Version(Tree(), fields=directory.fields).replacing(_ROOTS[name], tree)
+            yield Version(Tree(), fields=directory.fields).replacing(_ROOTS[name], tree)
         else:
             yield tree.put(name, None, **directory.fields)

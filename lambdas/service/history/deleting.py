@@ -1,6 +1,5 @@
 """Deleting a session, and bringing it back while `deleted_session_days` keeps it."""
 
-from contextlib import suppress
 from datetime import timedelta
 
 from lambdas.runtime.settings import Limits
@@ -14,8 +13,7 @@ from store_adapter import (
     Change,
     RecordConflictError,
     SessionHandle,
-    StoreUnavailableError,
-    attempts,
+    despite,
 )
 
 
@@ -47,13 +45,15 @@ def discard_unfinished(hidden: SessionHandle) -> list[str]:
     It adds no usage and sends no notification. A worker that was cut off counts its own cost.
     """
     repository, discarded = TurnRepository(hidden.records), list[str]()
-    for _ in attempts(10):
-        with suppress(RecordConflictError):  # that worker may still be writing events
-            while turn := repository.oldest_unfinished()[1]:
-                hidden.records.commit(*_discarding(repository, turn), touch=False)
-                discarded.append(turn.turn_id)
-            return discarded
-    raise StoreUnavailableError("The session's worker has not stopped yet. Try again.")
+
+    def discard() -> list[str]:
+        while turn := repository.oldest_unfinished()[1]:
+            hidden.records.commit(*_discarding(repository, turn), touch=False)
+            discarded.append(turn.turn_id)
+        return discarded
+
+    busy = "The session's worker has not stopped yet. Try again."  # it may still write events
+    return despite(RecordConflictError, call=discard, seconds=10, or_else=busy)
 
 
 def _discarding(repository: TurnRepository, turn: Turn) -> list[Change]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from lambdas.files.copying import copy_files
+from lambdas.files.copying import copied_files
 from lambdas.service import turns
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.access.permissions import Permission
+from lambdas.service.data import copies
 from lambdas.service.history import family, past, rewinding
 from lambdas.service.history.labels import label_entries
 from lambdas.service.problems import ProblemError, key_reused
@@ -39,15 +40,15 @@ def fork(caller: Caller, parent: SessionHandle, session_id: str, body: NewFork) 
     own = new_ledger(ledger.workspace_id, profile, origin)
     family.join(parent, ledger)
     with caller.sessions.draft(session_id) as child:
-        live = Put(LEDGER, own.stored(), format=2)
         offered = [] if caller.only_reads(parent) else [tool.stored() for tool in tools]
-        child.records.commit(live, *profile_writes(profile, offered), Join(family.group(ledger)))
+        records = [Put(LEDGER, own.stored()), *profile_writes(profile, offered)]
+        records.append(Join(family.group(ledger)))
+        records += copied_files(parent.records, child.records, moment.files)
         # The system prompt and the memory in the transcripts were made for the parent's user.
         moved = partial(_moved, session_id=session_id, whole=profile.user == parents.user)
-        child.append_all({subpath: moved(it) for subpath, it in moment.transcripts.items()})
+        copies.fill(child, {path: moved(it) for path, it in moment.transcripts.items()}, records)
         if body.title:
             child.append(label_entries(session_id, {"title": body.title}))
-        copy_files(parent.records, child.records, moment.files)
         parent.records.verify()
         if repository.ledger().events != ledger.events:
             detail = "A turn or a rewind came while the session was being copied. Try again."

@@ -4,6 +4,7 @@ import re
 
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
+from lambdas.service.data import copies
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import MAX_SUBAGENTS, Import, Imported
 from lambdas.service.sessions import profile_for, profile_writes
@@ -32,9 +33,8 @@ def import_session(caller: Caller, source: Import) -> tuple[Imported, bool]:
         return Imported(session_id=session_id, added=added), False
     ledger = new_ledger(random_id(), profile)
     with caller.sessions.draft(session_id) as session:
-        live = Put(LEDGER, ledger.stored(), format=2)
-        session.records.commit(live, *profile_writes(profile, None))
-        session.append_all(transcripts)
+        records = [Put(LEDGER, ledger.stored()), *profile_writes(profile, None)]
+        copies.fill(session, transcripts, records)
     return Imported(session_id=session_id, added=sum(map(len, transcripts.values()))), True
 
 

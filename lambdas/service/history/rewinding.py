@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TypeVar
 
 from lambdas.files import snapshots
@@ -15,7 +14,7 @@ from lambdas.service.problems import ProblemError
 from lambdas.turns import changes, layout
 from lambdas.turns.models import Ledger, Posting, Turn
 from lambdas.turns.queue import TurnQueue
-from store_adapter import RecordConflictError, SessionBusyError, SessionHandle, attempts
+from store_adapter import RecordConflictError, SessionBusyError, SessionHandle, despite
 
 T = TypeVar("T")
 
@@ -81,10 +80,7 @@ def require_idle(ledger: Ledger) -> None:
 
 def once_free(change: Callable[[], T]) -> T:
     """Make a change that needs the session to itself. A lease outlasts its turn by a moment."""
-    for _ in attempts(3):
-        with suppress(SessionBusyError, RecordConflictError):
-            return change()
-    return change()
+    return despite(SessionBusyError, RecordConflictError, call=change, seconds=3)
 
 
 def _files(session: SessionHandle, first: Turn, undone: list[Turn], now: Trees) -> Trees:

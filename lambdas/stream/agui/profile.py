@@ -1,6 +1,5 @@
 """What a run sets on its session: the thread's id, `forwardedProps` and the front end's tools."""
 
-from contextlib import suppress
 from typing import Any
 
 from lambdas.runtime.telemetry import logger
@@ -9,7 +8,7 @@ from lambdas.service.schemas import MAX_METADATA_BYTES, MAX_NAME_CHARACTERS, Lab
 from lambdas.stream.agui.run import RunRequest
 from lambdas.turns.layout import PROFILE, TOOLS
 from lambdas.turns.models import Profile
-from store_adapter import Put, RecordConflictError, SessionHandle, attempts
+from store_adapter import Put, RecordConflictError, SessionHandle, despite
 
 Tools = list[dict[str, Any]]
 
@@ -20,10 +19,7 @@ _RUN_TOOLS = "agui-tools"
 
 def configure(session: SessionHandle, run: RunRequest, tools: Tools, *, had_runs: bool) -> None:
     """Change only what runs own, so that the backend's tools and metadata stay."""
-    for _ in attempts(3):
-        with suppress(RecordConflictError):
-            return _configure(session, run, tools, had_runs)
-    return _configure(session, run, tools, had_runs)
+    despite(RecordConflictError, call=lambda: _configure(session, run, tools, had_runs), seconds=3)
 
 
 def _configure(session: SessionHandle, run: RunRequest, tools: Tools, had_runs: bool) -> None:

@@ -18,7 +18,7 @@ from lambdas.tenants.connections import (
 )
 from lambdas.tenants.connections.encryption import DataKey, Tokens, UnreadableError
 from lambdas.tenants.connections.store import Connection, Connections
-from store_adapter import DynamoDBSessionStore, attempts, random_id
+from store_adapter import DynamoDBSessionStore, random_id, retrying
 
 LEASE_SECONDS = 30
 # Longer than the lease of a worker that died, and shorter than a factory may take.
@@ -39,7 +39,7 @@ def access_token(
     if user is None:
         raise NotConnectedError(name, "no_user")
     connections = Connections(store)
-    for _ in attempts(_WAIT_SECONDS):
+    for _ in retrying(seconds=_WAIT_SECONDS):
         connection, now = connections.get(user, name), time.time()
         if connection is None:
             raise NotConnectedError(name)

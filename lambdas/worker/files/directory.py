@@ -56,7 +56,7 @@ class SavedDirectory:
     _version: Version | None = None
 
     def stored(self) -> Version:
-        """The version that was last read or written, moved to format 2 if need be."""
+        """The version that was last read or written, moved to today's format if need be."""
         if self._version is None:
             packer = Packer(self.files.records)
             self._version = self.files.save(self.files.load(), self.trim, packer)
