@@ -4,33 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from baton_client import (
-        ApiError,
-        AsyncClient,
-        AsyncSession,
-        BatonError,
-        Client,
-        Event,
-        Session,
-        Status,
-        Turn,
-    )
-
-__all__ = [
-    "ApiError",
-    "AsyncClient",
-    "AsyncSession",
-    "BatonError",
-    "Client",
-    "Event",
-    "Session",
-    "Status",
-    "Turn",
-]
+    from baton_client import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that the command can say which extra is missing."""
-    if name not in __all__:
+    if not name[0].isupper():  # a submodule that has yet to be imported
         raise AttributeError(f"module 'baton' has no attribute {name!r}")
     return getattr(importlib.import_module("baton_client"), name)

@@ -1,14 +1,13 @@
 """`python -m lambdas.authoring.check MODULE` prints a definition's agents, or its mistake.
 
 The synth and `baton serve` run it, so that a mistake stops them rather than every turn. They
-pass `--report`, which prints a whole `Report` as JSON.
+pass `--report`, which prints a whole `DefinitionReport` as JSON.
 """
 
 import json
 import sys
 import traceback
 from contextlib import redirect_stdout
-from dataclasses import asdict, dataclass, field
 from itertools import dropwhile
 from pathlib import Path
 
@@ -20,32 +19,17 @@ from lambdas.authoring.names import own_tools, require_real, unusable
 from lambdas.authoring.permissions import Permissions
 from lambdas.authoring.plugins import excesses
 from lambdas.authoring.versions import Versions
+from lambdas.runtime.definition import DefinitionReport
 from lambdas.runtime.settings import Host, split
 
 
-@dataclass
-class Report:
-    """What the synth needs to know of a definition."""
-
-    agents: list[str]
-    """The first is the default."""
-    connections: list[str]
-    factories: list[str] = field(default_factory=list)
-    """These agents are made for a caller, so they are checked in each turn instead."""
-    shells: list[str] = field(default_factory=list)
-    """These agents can run commands."""
-    versions: dict[str, list[str]] = field(default_factory=dict)
-    """Of the agents that have `Versions`."""
-    warnings: list[str] = field(default_factory=list)
-
-
-async def check(module_name: str) -> Report:
+async def check(module_name: str) -> DefinitionReport:
     definition = load_definition(module_name)
-    report = Report(list(definition.agents), list(definition.connections))
+    report = DefinitionReport(agents=[*definition.agents], connections=[*definition.connections])
     for name, entry in definition.agents.items():
         versions = every_version(entry)
         if isinstance(entry, Versions):
-            report.versions[name] = list(entry.versions)
+            report.versions = {**(report.versions or {}), name: list(entry.versions)}
         made = {version: it for version, it in versions.items() if isinstance(it, Agent)}
         if len(made) < len(versions):
             report.factories.append(name)
@@ -92,7 +76,7 @@ def main(arguments: list[str]) -> None:
         sys.exit(str(error))
     except Exception as error:
         sys.exit(_short_traceback(error))
-    print(json.dumps(asdict(report) if "--report" in arguments else report.agents))
+    print(report.model_dump_json() if "--report" in arguments else json.dumps(report.agents))
 
 
 if __name__ == "__main__":

@@ -97,9 +97,8 @@ def _agents_of(module: ModuleType, name: str) -> Agents:
 
 def _connections_of(module: ModuleType) -> dict[str, OAuth]:
     connections = getattr(module, "CONNECTIONS", {})
-    values = connections.values() if isinstance(connections, Mapping) else ()
-    if not any(isinstance(each, OAuth) for each in values):
-        return {}  # a definition written before there were connections may use the name
+    if not isinstance(connections, Mapping):
+        raise DefinitionError(f"CONNECTIONS must map names to OAuth, not be {kind(connections)}.")
     for name, oauth in connections.items():
         if not (isinstance(name, str) and re.fullmatch(NAME, name)):
             raise DefinitionError(

@@ -188,7 +188,7 @@ class Files:
         if not is_format_1(root):
             return Version(Tree.read(self.records, root), root.revision, fields=root.value)
         tree = tree_in_format_1(self.records, self.area)
-        # A write that moved the directory to today's format may have removed records under the scan.
+        # A write that moved it to today's format may have removed records under the scan.
         if is_format_1(latest := self._root()):
             return Version(tree, root.revision, format_1=True)
         return self._version(latest)

@@ -4,6 +4,7 @@ Each stack notes its calls as it stops, and test_permissions.py notes the polici
 started the run compares them at its end.
 """
 
+import json
 import os
 import pickle
 import re
@@ -16,6 +17,7 @@ import pytest
 
 from tests.infra.iam import allows, needs
 
+ROOT = Path(__file__).parents[2]
 _NOTES = "PYTEST_BATON_NOTES"
 _RANDOM = re.compile(r"[0-9a-f-]{12,}")
 
@@ -36,8 +38,8 @@ def refused(policies, asked):
     return [(role, need) for role, tag, need in asked if not allows(policies[role], need, tag)]
 
 
-def note_calls(calls):
-    _note(f"{uuid.uuid4()}.asked", asked_in(calls))
+def note_calls(calls, requests):
+    _note(f"{uuid.uuid4()}.used", (asked_in(calls), {_RANDOM.sub("-", it) for it in requests}))
 
 
 def note_policies(policies):
@@ -60,10 +62,34 @@ def pytest_sessionfinish(session):
     notes = Path(os.environ[_NOTES])
     if hasattr(session.config, "workerinput") or not (notes / "policies").exists():
         return
-    asked = [each for path in notes.glob("*.asked") for each in pickle.loads(path.read_bytes())]
-    missing = refused(pickle.loads((notes / "policies").read_bytes()), asked)
+    used = [pickle.loads(path.read_bytes()) for path in notes.glob("*.used")]
+    asked = [each for calls, _ in used for each in calls]
+    policies = pickle.loads((notes / "policies").read_bytes())
+    faults = list(_faults(policies, asked))
+    if (
+        session.config.args_source is pytest.Config.ArgsSource.TESTPATHS
+        and not session.config.option.keyword
+    ):
+        faults += _unused(policies, asked, {it for _, requests in used for it in requests})
     say = session.config.get_terminal_writer().line
-    say(f"\nThe policies allow {len(asked) - len(missing):,} of {len(asked):,} distinct AWS calls.")
-    for role, need in missing[:20]:
-        say(f"Not allowed to {role}: {need}", red=True)
+    say(f"\n{len(asked):,} distinct AWS calls were checked against the policies.")
+    for fault in faults[:20]:
+        say(fault, red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def _faults(policies, asked):
+    yield from (f"Not allowed to {role}: {need}" for role, need in refused(policies, asked))
+    for role, tag, need in asked:
+        is_own = role == "tenant" and "/shared/" not in need.resource
+        if is_own and any(allows(policies[role], need, it) for it in (tag[:-1], f"{tag}2", None)):
+            yield f"Allowed to another tenant than {tag}: {need}"
+
+
+def _unused(policies, asked, requests):
+    """What no test uses is not checked."""
+    yield from (f"No call by {it}" for it in policies.keys() - {role for role, _, _ in asked})
+    for path, verbs in json.loads((ROOT / "docs/openapi.json").read_bytes())["paths"].items():
+        for route in (f"{verb.upper()} {path}" for verb in verbs):
+            pattern = re.compile(re.sub(r"\{\w+\}", "[^/]+", route))
+            yield from () if any(map(pattern.fullmatch, requests)) else [f"No request for {route}"]

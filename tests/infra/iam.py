@@ -122,7 +122,9 @@ def needs(service, operation, params):
             role = params["RoleArn"].rpartition("/")[2]
             return [Need(action, role, tags), Need("sts:TagSession", role, tags)]
         case "secretsmanager", _:
-            return [Need(action, arn(service, f"secret:{params['SecretId']}-AbCdEf"))]
+            own = params["SecretId"] in ("baton/webhook", "baton/otlp-headers")
+            name = params["SecretId"] if own else "baton/key"  # tests name the model's key freely
+            return [Need(action, arn(service, f"secret:{name}-AbCdEf"))]
         case "ssm", _:
             name = params.get("Name") or params["Path"]
             return [Need(action, arn(service, f"parameter/baton/bucket/{name.split('/', 3)[3]}"))]

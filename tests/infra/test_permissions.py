@@ -1,20 +1,13 @@
 """Emulators ignore IAM, so each call that the functions make is checked against the template."""
 
-import json
-import re
 from dataclasses import replace
 
 import pytest
 
-from baton.local.oauth import oauth_provider
-from baton.local.serving import Response, serving
-from lambdas.api import openapi
-from lambdas.runtime.settings import READS, Limits, Storage, Traces
-from tests.infra import everything
+from lambdas.runtime.settings import READS, Limits, Storage
 from tests.infra.every_call import asked_in, note_policies, refused
 from tests.infra.iam import Need, allows, arn, listed, statements
-from tests.kit.receiver import receiving
-from tests.kit.rig import Rig, rigged
+from tests.kit.director import call
 
 ROLES = {
     "api": "ApiRole",
@@ -30,40 +23,10 @@ ROLES = {
 
 
 @pytest.fixture(scope="module")
-def used(tmp_path_factory):
-    """The calls that the functions made, and the requests that made them."""
-    requests, adjust = [], Rig.adjust
-
-    def noting(rig, invocation):
-        if invocation.function in ("api", "stream"):
-            requests.append(f"{invocation.event['httpMethod']} {invocation.event['path']}")
-        return adjust(rig, invocation)
-
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        receiving() as receiver,
-        oauth_provider() as provider,
-        serving(lambda _: Response(200)) as collector,
-    ):
-        patch.setattr(Rig, "adjust", noting)
-        with rigged(
-            agent_module="tests.infra.agent",
-            environment={"BATON_ANTHROPIC_SECRET": "baton/key"},
-            webhook_url=receiver.url,
-            limits={"max_tenant_turns": 2, "deleted_session_days": 7},
-            agent_environment={"TOKEN_URL": provider.token_url},
-            traces=Traces(otlp_endpoint=collector),
-            otlp_headers="x-key=1",
-        ) as rig:
-            secrets = rig.stack.emulator.client("secretsmanager")
-            secrets.create_secret(Name="baton/key", SecretString="a-key")
-            everything.use(rig, receiver, provider, tmp_path_factory.mktemp("backup"))
-            return rig.calls(), requests
-
-
-@pytest.fixture(scope="module")
-def asked(used):
-    return asked_in(used[0])
+def asked(rig):
+    """For a sample. every_call.py checks the calls of the whole run."""
+    rig.complete(rig.session(), call("Write", file_path="a", content="a"), "done")
+    return asked_in(rig.calls())
 
 
 @pytest.fixture(scope="module")
@@ -86,14 +49,6 @@ def policies(stacks):
     return found
 
 
-def test_every_route_was_used(used):
-    _, requests = used
-    paths = json.loads(openapi.document())["paths"]
-    routes = [f"{verb.upper()} {path}" for path, verbs in paths.items() for verb in verbs]
-    patterns = {route: re.sub(r"\{\w+\}", "[^/]+", route) for route in routes}
-    assert [r for r, it in patterns.items() if not any(re.fullmatch(it, q) for q in requests)] == []
-
-
 @pytest.mark.parametrize("function", READS)
 def test_a_function_has_the_variables_that_it_has_locally(stacks, function):
     groups = (Limits, Storage, *READS[function])
@@ -108,11 +63,6 @@ def test_a_function_has_the_variables_that_it_has_locally(stacks, function):
     assert {name for name, it in declared.items() if it.is_required()} <= given <= declared.keys()
 
 
-def test_every_call_is_allowed(policies, asked):
-    assert {role for role, _, _ in asked} == ROLES.keys()
-    assert refused(policies, asked) == []
-
-
 def test_the_check_fails_when_any_needed_grant_is_removed(policies, asked):
     for role, action in {(role, need.action) for role, _, need in asked}:
         without = [
@@ -123,17 +73,6 @@ def test_the_check_fails_when_any_needed_grant_is_removed(policies, asked):
         assert {need.action for _, need in missed} == {action}
 
 
-def test_a_tenants_calls_are_refused_under_any_other_tag(policies, asked):
-    own = [
-        (tag, need)
-        for role, tag, need in asked
-        if role == "tenant" and "/shared/" not in need.resource
-    ]
-    for tag, need in own:
-        assert not any(allows(policies["tenant"], need, it) for it in (tag[:-1], f"{tag}2", None))
-    assert not allows(policies["tenant"], Need("dynamodb:Scan", "table"), own[0][0])
-
-
 def test_a_tenants_credentials_cannot_raise_a_budget_or_give_orders(policies):
     def item(action, partition):
         return Need(f"dynamodb:{action}", "table", {"dynamodb:LeadingKeys": [partition]})
@@ -141,6 +80,7 @@ def test_a_tenants_credentials_cannot_raise_a_budget_or_give_orders(policies):
     writes = ("PutItem", "UpdateItem", "DeleteItem", "BatchWriteItem")
     parameters = [f"parameter/baton/bucket/{it}/key" for it in ("tenants/acme", "shared")]
     beyond = [
+        Need("dynamodb:Scan", "table"),
         *(item(action, "#budget/acme") for action in writes),
         *(
             item(action, partition)

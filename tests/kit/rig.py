@@ -74,7 +74,7 @@ class Rig:
         self.directory = directory
         self._overrides = {}
         self._left_to_sqs = set()
-        self.failed_deliveries = []
+        self.failed_deliveries, self.requests = [], set()
         self._calls, self._read, self._reading = [], Counter(), threading.Lock()
         for name in ("clocks", "invoked", "sprung", "traps"):
             (directory / name).mkdir()
@@ -134,6 +134,8 @@ class Rig:
         )
 
     def adjust(self, invocation):
+        if invocation.function in ("api", "stream"):
+            self.requests.add(f"{invocation.event['httpMethod']} {invocation.event['path']}")
         if invocation.function == "worker":
             (self.directory / f"invoked/{invocation.event['lease_token']}").touch()
         text, variables = _described(invocation), {}
@@ -270,4 +272,4 @@ def rigged(*, limits=None, access=None, environment=None, instrumented=True, **o
         with local_stack(chosen) as stack:
             rig.attach(stack)
             yield rig
-        every_call.note_calls(rig.calls())
+        every_call.note_calls(rig.calls(), rig.requests)
