@@ -3,7 +3,7 @@
 import time
 
 from baton import Client
-from lambdas.service.warming import MAX_SESSIONS
+from lambdas.tenants.warming import MAX_SESSIONS
 from lambdas.turns.wakeups import WakeUp
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lambdas.files import packs, snapshots
-from lambdas.files.copying import copy_files
+from lambdas.files.copying import copied_files
 from lambdas.files.models import PathConflictError, WorkspaceFullError
 from lambdas.files.store import MAX_RECENT, Files
 from store_adapter import (
@@ -35,7 +35,7 @@ def test_5000_files_take_few_requests_to_save_restore_change_and_fork(bench):
 
     fork = bench.new_session()
     with bench.requests() as forking:
-        copy_files(bench.records, fork, snapshots.current(bench.records))
+        fork.commit(*copied_files(bench.records, fork, snapshots.current(bench.records)))
     assert forking.total() <= 10
     assert on_disk(bench.worker(fork)[1]) == files
 

@@ -7,7 +7,8 @@ import pytest
 
 from baton import recovery
 from lambdas.runtime.settings import PROJECT
-from lambdas.tenants.schedules import PARTITION_PREFIX, Schedule
+from lambdas.tenants.schedules import Schedule
+from lambdas.tenants.schedules.store import SCHEDULES
 from lambdas.turns import changes
 from lambdas.turns.models import Posting
 from lambdas.turns.repository import TurnRepository
@@ -88,7 +89,7 @@ def test_a_schedule_that_has_lost_its_entry_in_scheduler_comes_back_paused(world
         fields = Schedule(
             schedule_id=name, tenant="t", digest=digest, cron="0 9 * * *", prompt="Hi"
         )
-        key = {"pk": {"S": f"{PARTITION_PREFIX}t"}, "sk": {"S": f"schedule/{name}"}}
+        key = {"pk": {"S": SCHEDULES.of("t")}, "sk": {"S": f"schedule/{name}"}}
         return {**key, "schedule": {"S": json.dumps(fields.stored())}, **attributes}
 
     keep_versions(world)

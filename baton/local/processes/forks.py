@@ -30,7 +30,7 @@ PRELOADED = (
     "baton",
     "boto3.s3.inject",
     "claude_agent_sdk",
-    "lambdas.service.history.transcripts",
+    "lambdas.turns.transcript.imported",
     "lambdas.service.schemas",
     "lambdas.authoring.loading",
     "lambdas.files.snapshots",
