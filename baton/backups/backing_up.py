@@ -3,6 +3,7 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from baton.backups.session_folder import SessionFolder
 from baton_client import ApiError, BatonError, Client
 from baton_client.backups import Backups, Json, Kind
 
-INDEX, TENANT_INDEX = "backup.json", "tenant.json"
+INDEX, TENANT_INDEX, REMOVED = "backup.json", "tenant.json", "removed"
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -105,7 +106,7 @@ class _TenantBackup:
     def one_session(self, namespace: str, session_id: str) -> None:
         if not self._session("sessions", session_id):
             raise BatonError(f"There is no session {session_id!r}.")
-        self._finish(namespace, {"sessions": [session_id], "memories": []}, {})
+        _write_items(self.folder, namespace, {"sessions": [session_id], "memories": []}, {})
 
     def everything(self, namespace: str, user: str | None) -> None:
         ids: dict[str, list[str]] = {kind: [] for kind in KINDS}
@@ -115,9 +116,8 @@ class _TenantBackup:
                 ids[item["kind"]] += [item["id"]] if self._session(item["kind"], item["id"]) else []
             else:
                 items[plain.folder_name(item["kind"])].append(item)
-        for kind in KINDS:
-            self._move_removed(kind, ids[kind])
-        self._finish(namespace, ids, items)
+        self._keep_removed(namespace, ids, items)
+        _write_items(self.folder, namespace, ids, items)
 
     def _session(self, kind: Kind, session_id: str) -> bool:
         """False if it no longer exists."""
@@ -137,24 +137,37 @@ class _TenantBackup:
         self.progress(self.report)
         return True
 
-    def _move_removed(self, kind: Kind, ids: list[str]) -> None:
-        """A backup keeps what was deleted since its last run, but a restore leaves that out."""
-        present, removed = set(map(plain.folder_name, ids)), self.folder / "removed" / kind
-        for path in [it for it in (self.folder / kind).glob("*") if it.name not in present]:
-            removed.mkdir(parents=True, exist_ok=True)
-            shutil.rmtree(removed / path.name, ignore_errors=True)
-            path.rename(removed / path.name)
-        if removed.exists():
-            self.report.notes.append(f"{removed} holds what was deleted or erased since a backup.")
-
-    def _finish(
+    def _keep_removed(
         self, namespace: str, ids: dict[str, list[str]], items: dict[str, list[Json]]
     ) -> None:
-        for stale in self.folder.glob("*.jsonl"):
-            if stale.stem not in items:
-                stale.unlink()
-        for kind, values in items.items():
-            plain.write_lines(self.folder / f"{kind}.jsonl", values)
-        checksums = {kind: plain.checksum(values) for kind, values in items.items()}
-        index = {"format": plain.FORMAT, "namespace": namespace, **ids, "checksums": checksums}
-        plain.write_json(self.folder / TENANT_INDEX, index)
+        """What has gone since the last run moves to a folder that is restored only if named."""
+        removed = self.folder / REMOVED
+        for kind in KINDS:
+            present = set(map(plain.folder_name, ids[kind]))
+            for path in [it for it in (self.folder / kind).glob("*") if it.name not in present]:
+                (removed / kind).mkdir(parents=True, exist_ok=True)
+                shutil.rmtree(removed / kind / path.name, ignore_errors=True)
+                path.rename(removed / kind / path.name)
+        gone: defaultdict[str, dict[str, Json]] = defaultdict(dict)
+        for path in [*removed.glob("*.jsonl"), *self.folder.glob("*.jsonl")]:
+            present = {it["id"] for it in items.get(path.stem, [])}
+            with suppress(DamagedError):  # this run replaces it
+                gone[path.stem] |= {
+                    it["id"]: it for it in plain.read_lines(path) if it["id"] not in present
+                }
+        if (kept := {kind: [*it.values()] for kind, it in gone.items() if it}) or removed.exists():
+            _write_items(removed, namespace, {}, kept)
+            self.report.notes.append(f"{removed} holds what was deleted or erased since a backup.")
+
+
+def _write_items(
+    folder: Path, namespace: str, ids: dict[str, list[str]], items: dict[str, list[Json]]
+) -> None:
+    for stale in folder.glob("*.jsonl"):
+        if stale.stem not in items:
+            stale.unlink()
+    for kind, values in items.items():
+        plain.write_lines(folder / f"{kind}.jsonl", values)
+    checksums = {kind: plain.checksum(values) for kind, values in items.items()}
+    index = {"format": plain.FORMAT, "namespace": namespace, **ids, "checksums": checksums}
+    plain.write_json(folder / TENANT_INDEX, index)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baton.backups import plain, session_folder
-from baton.backups.backing_up import INDEX, KINDS, TENANT_INDEX
+from baton.backups.backing_up import INDEX, KINDS, REMOVED, TENANT_INDEX
 from baton.backups.plain import DamagedError
 from baton.backups.report import Progress, Report, stops_everything
 from baton.backups.session_folder import SessionFolder
@@ -25,30 +25,44 @@ def restore(
     resume_schedules: bool = False,
     progress: Progress = lambda _report: None,
 ) -> Report:
-    """Restore a backup, or one session's folder of one. Nothing that exists is overwritten.
+    """Restore a backup, or a tenant's, `removed` or session's folder in one. It overwrites nothing.
 
     Each tenant goes back under its own name. If `client` names a tenant, a backup of one tenant
     goes to that one instead.
     """
     report, renamed = Report(), "X-Tenant-Id" in client.headers
     if (directory / session_folder.INDEX).exists():
-        _TenantRestore(Backups(client), report, progress).session("sessions", directory)
+        api = Backups(client, None if renamed else _namespace_above(directory))
+        kind: Kind = "memories" if directory.resolve().parent.name == "memories" else "sessions"
+        _TenantRestore(api, report, progress).session(kind, directory)
         return report
-    if not (directory / INDEX).exists():
-        raise BatonError(f"{directory} is no backup: it has no {INDEX}.")
-    with _named(report):
-        index = plain.read_index(directory / INDEX)
-        renamed &= index["scope"]["tenant"] is not None
-        if not index.get("complete"):
-            raise DamagedError(f"{directory} is from a backup that did not finish.")
-    for folder in sorted(it for it in directory.glob("tenants/*") if it.is_dir()):
+    folders = [directory]
+    if not (directory / TENANT_INDEX).exists():
+        if not (directory / INDEX).exists():
+            raise BatonError(f"{directory} is no backup: it has no {INDEX}.")
+        folders = sorted(it for it in directory.glob("tenants/*") if it.is_dir())
+        with _named(report):
+            index = plain.read_index(directory / INDEX)
+            renamed &= index["scope"]["tenant"] is not None
+            if not index.get("complete"):
+                raise DamagedError(f"{directory} is from a backup that did not finish.")
+    for folder in folders:
         with _named(report):
             tenant = plain.read_index(folder / TENANT_INDEX)
             api = Backups(client, None if renamed else tenant["namespace"])
             run = _TenantRestore(api, report, progress)
             run.sessions(folder, tenant)
             run.items(folder, tenant, resume_schedules)
+        if (removed := folder / REMOVED).exists():
+            report.notes.append(f"{removed} was left out. To restore it too, name that folder.")
     return report
+
+
+def _namespace_above(session: Path) -> str:
+    for folder in session.resolve().parents[1:3]:
+        if (folder / TENANT_INDEX).exists():
+            return str(plain.read_index(folder / TENANT_INDEX)["namespace"])
+    raise BatonError(f"{session} is outside its backup, so say whose it is with --tenant.")
 
 
 def upload_contents(api: Backups, contents: Iterable[tuple[str, bytes]]) -> list[Json]:
@@ -136,7 +150,7 @@ class _TenantRestore:
                     reply = self.api.put_items(batch, resume_schedules=resume_schedules)
                     self.report.problems += (f"{path}: {it}" for it in reply["conflicts"])
                 if kind == "schedules" and not resume_schedules:
-                    self.report.notes.append(f"The schedules in {path} are restored paused.")
+                    self.report.notes.append(f"A schedule from {path} that was missing is paused.")
 
     def _put(self, kind: Kind, folder: SessionFolder, backup: Json) -> Json:
         """The first try has no contents, so that a repeat or a conflict uploads nothing."""

@@ -7,6 +7,7 @@ from lambdas.service import turns
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.budget import require_budget
 from lambdas.service.history import rewinding
+from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import NewTurn
 from lambdas.turns import layout
 from lambdas.turns.models import Posting, Turn
@@ -53,4 +54,7 @@ def _replace(caller: Caller, session: SessionHandle, turn_id: str, posting: Post
         unfinished = [turn for turn in undone if not turn.status.final]
         rewinding.require_possible(caller, session, undone, but_for=unfinished)
         turns.cancel_all(caller, session, unfinished)
+    elif caller.repository(session).ledger().unfinished:
+        detail = "Wait for the session's turns, or cancel them with when_busy=interrupt."
+        raise ProblemError(409, "turn_unfinished", detail)
     return rewinding.replace(caller, session, turn_id, posting)

@@ -99,6 +99,14 @@ def test_remember_is_shown_taken_back_at_once_and_undone_by_a_rewind(
     assert rig.run(session, deploy, "ok").status == "waiting"
 
 
+def test_an_edit_keeps_what_was_uploaded_while_its_turn_waited(rig, session, tmp_path):
+    turn = session.run(rig.plan(call("mcp__kit__deploy", log=str(tmp_path / "log")), "done"))
+    session.put_file("brief.txt", b"mine")
+    session.wait(session.allow(turn))
+    session.run(rig.plan(), replaces=turn)
+    assert session.get_file("brief.txt") == b"mine"
+
+
 @pytest.mark.parametrize("upload_is_first", [True, False])
 def test_an_upload_and_a_running_turns_version_are_both_kept(rig, session, upload_is_first):
     def upload_and(step):

@@ -3,13 +3,14 @@
 import json
 import random
 import re
+import shutil
 import uuid
 from urllib.parse import quote
 
 import httpx
 import pytest
 
-from baton import ApiError, Client, backups
+from baton import ApiError, BatonError, Client, backups
 from baton.backups import plain
 from baton.backups.session_folder import SessionFolder
 from baton_client.backups import Backups
@@ -231,6 +232,28 @@ def test_a_second_run_copies_only_what_changed_or_is_damaged(three, tmp_path, mo
     assert (folder_of(tmp_path, changed) / "workspace/new.txt").read_bytes() == b"new"
     assert list(tmp_path.glob(f"tenants/*/removed/sessions/{deleted.id}/workspace/kept.txt"))
     assert backups.back_up(client, tmp_path).copied == 0
+
+
+def test_what_was_erased_since_a_backup_is_restored_from_removed_to_its_own_tenant(rig, tmp_path):
+    client, anyone = Client(rig.stack.url, tenant=(name := rig.tenant())), Client(rig.stack.url)
+    first, second = client.create_session(), client.create_session()
+    schedule = client.create_schedule("Report.", cron="0 9 29 2 *")
+    backups.back_up(client, tmp_path / "backup")
+    client.erase(name)
+    eventually(lambda: not rig.items("#erasures"))
+    for _ in range(2):
+        backups.back_up(client, tmp_path / "backup")
+    [removed] = tmp_path.glob("backup/tenants/*/removed")
+    assert str(removed) in backups.restore(anyone, tmp_path / "backup").notes[-1]
+
+    shutil.copytree(removed / "sessions" / first.id, tmp_path / "stray")
+    with pytest.raises(BatonError, match="--tenant"):
+        backups.restore(anyone, tmp_path / "stray")
+    backups.restore(anyone, removed / "sessions" / first.id)
+    assert [it.session_id for it in client.sessions()] == [first.id]
+    assert backups.restore(anyone, removed).problems == []
+    assert second.info().turns == 0
+    assert [it.schedule_id for it in client.schedules()] == [schedule.schedule_id]
 
 
 def test_a_restore_names_damage_and_conflicts_and_restores_the_rest(rig, three, tmp_path):

@@ -286,6 +286,23 @@ def test_editing_and_regenerating_rewind_the_conversation_and_the_files(rig, cha
     assert chat.turns("rewound") == [True] * 4 + [False]
 
 
+def test_a_regeneration_from_a_tab_that_was_open_does_not_undo_a_redaction(rig, chat):
+    chat.say("My password is correct-horse")
+    chat.session.redact("correct-horse")
+    chat.messages = chat.messages[:1]
+    chat.run()
+    assert chat.turns("prompt") == ["My password is [redacted]"] * 2
+
+
+def test_a_thread_stays_with_its_newest_session_when_an_older_one_is_restored(rig, chat):
+    chat.say(rig.plan("old"))
+    (old := chat.session).delete()
+    (tab := chat.tab()).say(rig.plan("new"))
+    old.restore()
+    tab.say(rig.plan("newer"))
+    assert (chat.tab().texts(), old.info().turns) == (["new", "newer"], 1)
+
+
 @pytest.mark.parametrize("says_what_it_saw", [False, True])
 def test_a_stale_tabs_message_undoes_nothing_and_the_tab_catches_up(rig, chat, says_what_it_saw):
     chat.say(rig.plan("one"))

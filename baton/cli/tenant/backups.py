@@ -66,7 +66,7 @@ def _progress() -> Iterator[Progress]:
 
         def show(report: Report) -> None:
             status.update(_counts(report))
-            if not err.is_terminal and (report.copied + report.unchanged) % _LINES_EVERY == 1:
+            if not err.is_terminal and (report.copied + report.unchanged) % _LINES_EVERY == 0:
                 err.print(_counts(report))
 
         yield show

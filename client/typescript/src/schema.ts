@@ -610,7 +610,7 @@ export interface paths {
         put?: never;
         /**
          * Return the conversation and the files to just before a turn
-         * @description That turn and later ones are marked `rewound`. Their cost stays, and so do the files that were uploaded since the last turn.
+         * @description That turn and later ones are marked `rewound`. Their cost stays, and so do the files that were uploaded since the last turn began.
          */
         post: operations["rewind_session"];
         delete?: never;

@@ -131,7 +131,7 @@ def rewind_session(session: SessionHandle, body: Rewind) -> Reply:
     """Return the conversation and the files to just before a turn.
 
     That turn and later ones are marked `rewound`. Their cost stays, and so do the files that were
-    uploaded since the last turn.
+    uploaded since the last turn began.
     """
     rewinding.rewind(current_caller(), session, body.turn_id, body.last_turn)
     return reply(sessions.detail(current_caller(), session))

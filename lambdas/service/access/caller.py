@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property, partial
-from itertools import chain
 
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import logger
@@ -111,13 +110,16 @@ class Caller:
         return session_id
 
     def latest(self, first_id: str) -> tuple[str, SessionHandle | None]:
-        """The session that has this id or has taken its place, or else the id for a new one.
+        """The newest session that has this id or took its place, or else the id for a new one.
 
         The group finds it even after the deleted ones that it followed have been purged.
         """
-        for session_id in chain([first_id], self.sessions.ids(successors_group(first_id))):
-            if found := self.find(session_id):
-                return session_id, found
+        successors = filter(None, map(self.find, self.sessions.ids(successors_group(first_id))))
+        newest = max(
+            successors, key=lambda it: self.repository(it).ledger().created_at, default=None
+        )
+        if found := newest or self.find(first_id):
+            return found.session_id, found
         session_id = self.unless_deleted(first_id)
         return session_id, None if session_id == first_id else self.find(session_id)
 
@@ -183,7 +185,9 @@ class Caller:
         elif not self.may(Permission.READ, session):
             raise _not_found(session.session_id)
         elif not self.may(permission, session):
-            raise ProblemError(403, "wrong_user", "The session is another user's.")
+            raise ProblemError(
+                403, "wrong_user", "The session is another user's. Fork it to go on."
+            )
 
     def may(self, permission: Permission, session: SessionHandle) -> bool:
         if permission in permissions.on_every_session(self.role, self.rules):

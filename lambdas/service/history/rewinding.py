@@ -84,11 +84,13 @@ def once_free(change: Callable[[], T]) -> T:
 
 
 def _files(session: SessionHandle, first: Turn, undone: list[Turn], now: Trees) -> Trees:
-    """What was uploaded since the last turn stays, because no snapshot has it."""
-    last = past.first_started(undone[::-1]) or first
-    left = snapshots.find(session.records, last).after["workspace"]
+    """What was uploaded since the last turn began stays."""
+    last = snapshots.find(session.records, past.first_started(undone[::-1]) or first)
     before = snapshots.find(session.records, first).before
-    uploads = now["workspace"].scanned_changes_since(left)
+    uploads = {
+        **last.base.scanned_changes_since(last.before["workspace"]),
+        **now["workspace"].scanned_changes_since(last.after["workspace"]),
+    }
     return {**before, "workspace": snapshots.with_uploads(before["workspace"], uploads)}
 
 

@@ -26,6 +26,7 @@ from lambdas.stream.agui.run import RunRequest, answer_of
 from lambdas.turns import changes
 from lambdas.turns.models import Turn
 from lambdas.turns.queue import RefusedError
+from lambdas.turns.redactor import REDACTED
 from store_adapter import SessionHandle, encode
 
 _THREADS = uuid.UUID("5d0f7c1e-6b0a-4f43-9a52-3c8e1b7d24a6")
@@ -122,6 +123,7 @@ class Thread:
             return self._join(run, shared)
 
         _require_new_message(run, shared)
+        self.is_behind = run.message.id.startswith("inherited-")  # it is added, and replaces none
         if seen := _last_seen(run, match.live):
             return self._start(run, match, match.live[-1].turn, seen.turn)
         return self._start(run, match)
@@ -132,7 +134,7 @@ class Thread:
         is_plain = not (match.live or _waits_for_job(first.turn) or self._is_outdated(run, first))
         if seen or is_plain or not edited or run.last_seen:
             before = self._match(run.earlier_ids - {run.message.id})
-            return self._start(run, before, first.turn, (seen or first).turn)
+            return self._start(run, before, first.turn, (seen or first).turn, again=not edited)
         self.is_behind = True
         return self._start(run, match, under_its_id=False)
 
@@ -204,6 +206,7 @@ class Thread:
         last_seen: Turn | None = None,
         *,
         under_its_id: bool = True,
+        again: bool = False,
     ) -> Exchange:
         """Post the run's message: after the session's turns, or in place of `replaces`."""
         caller, shared, newest = self._caller, match.shared, match.newest_from_run
@@ -220,7 +223,12 @@ class Thread:
             missing = run.messages_after(known)
         else:  # a session that the front end opened by its id already has its history
             missing = [] if run.thread_id == self.session_id else run.earlier
-        body, tools = NewTurn.model_validate({"prompt": run.prompt(missing)}), run.tools()
+        stored = (
+            caller.repository(self.session).prompt(replaces.turn_id) if again and replaces else ""
+        )
+        # The page may still show what has been redacted since.
+        prompt = stored if REDACTED in str(stored) else run.prompt(missing)
+        body, tools = NewTurn.model_validate({"prompt": prompt}), run.tools()
         if replaces and last_seen:
             body.replaces, body.last_turn = replaces.turn_id, last_seen.turn_id
             body.when_busy = "interrupt"

@@ -48,7 +48,7 @@ export class BatonTransport<M extends UIMessage = BatonMessage> implements ChatT
     const named = trigger === "submit-message" && messages.find((it) => it.id === messageId);
     const message = named || messages.at(-1);
     if (message?.role === "user") {
-      const turn = await this.#send(message, messages.at(-2));
+      const turn = await this.#send(message, messages.at(-2), trigger === "regenerate-message");
       return streamOf(this.#follow(turn, abortSignal));
     }
     const shown = metadataOf(message);
@@ -72,10 +72,11 @@ export class BatonTransport<M extends UIMessage = BatonMessage> implements ChatT
     return turns.length ? streamOf(this.#replay(turns, signal)) : null;
   }
 
-  async #send(message: M, previous: M | undefined): Promise<Turn> {
+  async #send(message: M, previous: M | undefined, again: boolean): Promise<Turn> {
     const { session } = this;
-    const prompt = await promptOf(message.parts);
     const replaced = turnOf(session, message.id);
+    // The page may still show what has been redacted since.
+    const prompt = await (again && replaced ? session.prompt(replaced) : promptOf(message.parts));
     if (message.id.startsWith("inherited-")) {
       throw new BatonError("That message came with a fork or an import, and cannot be replaced.");
     }
