@@ -9,6 +9,7 @@ import pytest
 
 from baton.cli.tenant.spend import as_text
 from baton.local.model import REFUSAL
+from baton.local.stack import connection_settings
 from baton_client import Client
 from tests.kit.director import bash, call, echo
 from tests.kit.rig import eventually, lines
@@ -205,7 +206,7 @@ def test_a_session_is_redacted_deleted_restored_and_purged(rig, command, session
 
 
 def test_a_connection_is_stored_from_a_providers_reply(rig, command, connection):
-    key = rig.stack.emulator.client("kms").create_key()["KeyMetadata"]["KeyId"]
+    key = connection_settings(rig.stack.emulator, []).connections_key
     variables = {"BATON_CONNECTIONS": "github", "BATON_CONNECTIONS_KEY": key}
     rig.override(connection["BATON_TENANT"], environment=variables)
     reply = {"access_token": "hunter2", "expires_in": 60, "token_type": "Bearer"}

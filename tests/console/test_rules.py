@@ -1,6 +1,5 @@
 """The page's pure modules, run in the browser: Markdown, and what is made of a turn's events."""
 
-import json
 from datetime import UTC, datetime
 from itertools import count
 
@@ -8,6 +7,9 @@ import pytest
 
 from baton.console import local_console
 from baton.local.serving import hosting
+from lambdas.runtime.json_text import to_json
+from lambdas.service.history import inherited
+from lambdas.service.history.transcripts import Message
 
 
 @pytest.fixture(scope="module")
@@ -149,26 +151,25 @@ def test_data_of_any_shape_is_shown_as_text(page):
     }
     use = {"type": "tool_use", "id": "a", "name": "Agent", "input": arguments}
     report = "[Subagent hand-back] Notes for the model:\n  **Found** it.\nagentId: 1"
-    messages = [
-        {"type": "user", "content": [{"type": odd}]},
-        {"type": "assistant", "content": [{"type": "text", "text": odd}, use]},
-        {
-            "type": "user",
-            "content": [{"type": "tool_result", "tool_use_id": "a", "content": report}],
-        },
+    said = [
+        ("user", [{"type": odd}]),
+        ("assistant", [{"type": "text", "text": odd}, {"type": "text", "text": "Look."}, use]),
+        ("user", [{"type": "tool_result", "tool_use_id": "a", "content": report}]),
     ]
+    messages = [Message(type=who, uuid=None, created_at=None, content=it) for who, it in said]
     shown = page.evaluate(
         """async (json) => {
             const { h, mount } = await import("/console/lib/dom.js");
-            const { exchangesOf } = await import("/console/chat/parts.js");
+            const { partsOf } = await import("/console/chat/parts.js");
             const { questionForm } = await import("/console/chat/question.js");
             const { bubble, reply } = await import("/console/chat/reply.js");
-            const [{ prompt, parts }] = exchangesOf(JSON.parse(json));
+            const [{ prompt, events }] = JSON.parse(json);
+            const parts = partsOf(events);
             const root = document.createElement("div");
             mount(root, () => h("div", bubble(prompt), reply(parts), questionForm(parts[1].input)));
             return root.innerHTML;
         }""",
-        json.dumps(messages),
+        to_json(inherited.of_messages(messages)),
     )
     assert 'title="an attribute"' not in shown
     assert '<legend>{\n  "title": "an attribute"' in shown

@@ -70,9 +70,7 @@ def test_the_stream_function_is_the_apis_settings_behind_the_web_adapter(stacks,
         stacks.variables("ApiStream"),
     )
     own = stacks.variables("ApiFunction")
-    schedules = {"BATON_SCHEDULE_GROUP", "BATON_SCHEDULE_ROLE_ARN", "BATON_SLOT_QUEUE_ARN"}
-    schedules.add("BATON_SLOT_DEAD_LETTERS_ARN")
-    assert {name for name in own if variables.get(name) != own[name]} == schedules
+    assert {name: variables.get(name) for name in own} == own
     assert variables["AWS_LWA_INVOKE_MODE"] == "response_stream"
     assert "layer:LambdaAdapterLayerArm64:27" in str(function["Layers"])
     integration = method_for(stacks, *streaming[0])["Integration"]

@@ -134,7 +134,7 @@ class Rig:
         )
 
     def adjust(self, invocation):
-        if invocation.function in ("api", "stream"):
+        if "httpMethod" in invocation.event:
             self.requests.add(f"{invocation.event['httpMethod']} {invocation.event['path']}")
         if invocation.function == "worker":
             (self.directory / f"invoked/{invocation.event['lease_token']}").touch()

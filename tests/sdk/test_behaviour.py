@@ -20,6 +20,7 @@ from lambdas.tenants.prices import priced
 from lambdas.turns.transcript import marks, steering
 from lambdas.turns.transcript.entries import blocks
 from lambdas.worker.cli import bedrock_profiles
+from lambdas.worker.outcome import Answered
 from lambdas.worker.transcript import recovery
 from tests.kit.director import bash, call, cli_options
 from tests.kit.rig import lines
@@ -70,7 +71,7 @@ async def test_the_sdk_does_not_resume_under_the_project_name_that_the_cli_obeys
 async def test_a_prompt_keeps_its_uuid_and_an_answer_is_recognisable(director, options, store):
     await converse(options, director.plan("the answer"), uuid=marks.prompt_uuid("turn"))
     own = recovery.since_prompt(await store.load(KEY), "turn")
-    assert recovery.answer_in(own, structured=False) == recovery.FinalAnswer("the answer")
+    assert recovery.answer_in(own, structured=False) == Answered("the answer")
 
 
 async def test_a_deferred_call_is_asked_about_again_on_resume(director, options, store, tmp_path):

@@ -18,7 +18,7 @@ from lambdas.turns.queue import TurnQueue
 from lambdas.turns.reader import Look
 from lambdas.worker import invocation
 from lambdas.worker.agent.hosted import HostedAgent
-from lambdas.worker.files.scratch import scratch_for
+from lambdas.worker.files.scratch import Scratch
 from lambdas.worker.interfaces import Assignment
 from store_adapter import random_id
 from tests.kit.director import call, echo
@@ -26,6 +26,11 @@ from tests.kit.director import call, echo
 pytestmark = pytest.mark.anyio
 TURN_ID = "000001-0123456789ab"
 TOOLS = ["Bash", "Read", "Write", "Agent"]
+
+
+class SharedProcess(Scratch):
+    def end_processes(self):
+        """A worker ends all of its children. This process has other tests' too."""
 
 
 class TurnInMemory:
@@ -98,8 +103,7 @@ class TurnInMemory:
 
 
 @pytest.fixture
-def work(model_url, tmp_path, monkeypatch):
-    monkeypatch.setenv("BATON_SCRATCH_DIR", str(tmp_path / "scratch"))
+def work(model_url, tmp_path):
     env = {"ANTHROPIC_BASE_URL": model_url, "ANTHROPIC_API_KEY": "dummy"}
 
     async def run(prompt, options=(), over_budget=None, **wishes):
@@ -111,9 +115,11 @@ def work(model_url, tmp_path, monkeypatch):
         async def make_agent(*_):
             return HostedAgent(agent, [], {}, [], Permissions(agent, []))
 
-        with scratch_for(ledger.workspace_id, "generation") as scratch:
-            assignment = Assignment(*ids, store.turn, ledger, Profile(), [], deadline)
-            await invocation.work(assignment, store, scratch, make_agent)
+        scratch = SharedProcess(tmp_path / ledger.workspace_id)
+        for directory in (scratch.workspace, scratch.home, scratch.temporary):
+            directory.mkdir(parents=True)
+        assignment = Assignment(*ids, store.turn, ledger, Profile(), [], deadline)
+        await invocation.work(assignment, store, scratch, make_agent)
         return store
 
     return run
@@ -154,7 +160,7 @@ async def test_a_session_with_no_user_gets_no_users_memory(work, director):
 async def test_sessions_with_a_memory_share_their_cached_prefix(work, director, prompt):
     prompts = [director.plan(), director.plan()]
     for each in prompts:
-        await work(each, {"system_prompt": prompt}, memory="tenant")
+        await work(each, {"system_prompt": prompt, "model": "claude-sonnet-4-6"}, memory="tenant")
     [first], [second] = (director.requests[each] for each in prompts)
     assert "memory" in json.dumps(first["system"])
     assert (first["tools"], first["system"][1:]) == (second["tools"], second["system"][1:])
