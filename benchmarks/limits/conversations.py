@@ -56,10 +56,10 @@ class Conversations:
             for number in range(count):
                 part = self._copy(number)
                 session.append(part["transcript"])
-                events += part["events"]
-                records |= part["records"]
-            for number in range(subagents):
-                session.append(ten["transcript"][:5], f"subagents/agent-{number}")
+                if not of or number == count - 1:  # the emulator slows with every record
+                    events += part["events"]
+                    records |= part["records"]
+            session.append_all(_subagents(ten["transcript"], subagents))
             last = records[turn_name(f"{count * _TURNS:06d}")]["value"]
             last["history_length"] = count // 2 * len(ten["transcript"])
             totals = {"turns": count * _TURNS, "events": len(events)}
@@ -116,8 +116,7 @@ def conversations() -> Meter:
         _reads(meter, what := f"A conversation of {RESTORE.api_mib} MiB", session_id, turn_id)
         going_back.history(meter, what, session_id)
         _trace(meter, what, session_id, turn_id)
-        backup = meter.http.get(f"/backup/sessions/{session_id}", follow_redirects=True)
-        copying.restore(meter, what, backup.content)
+        copying.restore(meter, what, copying.back_up(meter, what, session_id))
         imported = _import(
             meter, what := f"An import of {IMPORT.api_mib} MiB", made.entries(IMPORT.size)
         )
@@ -132,12 +131,12 @@ def largest() -> Meter:
         going_back.rewind(meter, what, session_id, turn_id)
         copying.fork(meter, what, session_id)
 
-        session_id, _ = made.session(BACKUP.size)
-        copying.back_up(meter, what := f"A conversation of {BACKUP.api_mib} MiB", session_id)
+        session_id, _ = made.session(BACKUP.size - MIB, of="transcript")
+        copying.back_up(meter, what := f"A transcript of {BACKUP.api_mib} MiB", session_id)
         with meter.measure(f"{what}: purge", "janitor"):
             session = stored(meter.rig, session_id)
             session.delete()
-            eventually(lambda: not session.records.get(turn_name(f"{_TURNS:06d}")))
+            eventually(lambda: not session.records.get(LEDGER))
             meter.settle()
     return meter
 
@@ -150,10 +149,14 @@ def subagents() -> Meter:
         copying.fork(meter, what, session_id)
         copying.restore(meter, what, copying.back_up(meter, what, session_id))
         copying.redact(meter, what, session_id)
-        few = made.entries(MIB)[:5]
-        each = {f"subagents/agent-{number}": few for number in range(MAX_SUBAGENTS)}
-        _import(meter, f"{what}: import", made.entries(MIB), subagents=each)
+        entries = made.entries(MIB)
+        _import(meter, f"{what}: import", entries, subagents=_subagents(entries, MAX_SUBAGENTS))
     return meter
+
+
+def _subagents(entries: list[Any], count: int) -> dict[Any, list[Any]]:
+    said = [it for it in entries if it["type"] in ("user", "assistant")][:8]
+    return {f"subagents/agent-{number}": said for number in range(count)}
 
 
 def _reads(meter: Meter, what: str, session_id: str, turn_id: str) -> None:

@@ -70,8 +70,8 @@ class Room(NamedTuple):
 
 
 BACKUP = Room("A backup", 256)
-HISTORY = Room("A rewind, an edit or a fork", 256)
-RESTORE = Room("A restore", 128)
+HISTORY = Room("A rewind, an edit or a fork", 192)
+RESTORE = Room("A restore", 144)
 REDACTION = Room("A redaction", 80)
 INHERITED = Room("An inherited history", 160)
 IMPORT = Room("An import", 64)
