@@ -1,6 +1,6 @@
 """A session as it was before or after a turn, even one that has been rewound since."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import starmap, takewhile
 from typing import NamedTuple
 
@@ -95,12 +95,15 @@ def lengths_before(transcripts: Lines, turn: Turn) -> dict[str | None, int]:
     if turn.history_length is None:
         raise NoSnapshotError("That turn ran before Baton kept snapshots.")
     when, main = str(turn.started_at), turn.history_length
-    return {it: length_before(transcripts[it], when) if it else main for it in transcripts}
+    return {
+        subpath: length_before((it.entry for it in lines), when) if subpath else main
+        for subpath, lines in transcripts.items()
+    }
 
 
-def length_before(lines: list[Line], when: str) -> int:
+def length_before(entries: Iterable[Entry], when: str) -> int:
     """A subagent's length at a time. Nothing is left of one that had not begun."""
-    times = (str(line.entry.get("timestamp", "")) for line in lines)
+    times = (str(entry.get("timestamp", "")) for entry in entries)
     earlier = list(takewhile(lambda time: time < when, times))
     return len(earlier) if any(earlier) else 0
 
