@@ -4,6 +4,7 @@ What is already stored keeps its path, because its writer has been told that it 
 """
 
 import os
+import re
 from collections.abc import Container, Iterable, Mapping
 from itertools import count
 from posixpath import splitext
@@ -94,6 +95,10 @@ def moved_aside(files: Listing, paths: Iterable[str] = ()) -> dict[str, File]:
         moved[path] = files[path]._replace(path=_conflict_name(path, taken, folders))
         taken.add(moved[path].path)
     return moved
+
+
+def name_before_conflict(path: str) -> str:
+    return re.sub(rf"{re.escape(CONFLICT)}\d+(?=(\.[^./]*)?\Z)", "", path)
 
 
 def _joined(existing: Listing, incoming: Listing) -> Merged:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from lambdas.files import merging, old_formats, rows
-from lambdas.files.models import Listing, NoSnapshotError, StoredFile
+from lambdas.files.models import File, Listing, NoSnapshotError, StoredFile
 from lambdas.files.rows import Difference, Row
 from lambdas.files.store import MAX_RECENT, Files
 from lambdas.files.trees import Tree
@@ -56,6 +56,21 @@ class Snapshot:
     def base(self) -> Tree:
         """The workspace as it would be if the turn had changed nothing."""
         return self.parts.get(_BASE, self.parts[_MAIN])
+
+    def uploads_until(self, now: Tree) -> Difference:
+        """Since the turn began. A file of the turn's that an upload moved aside is none of them."""
+        after = self.after["workspace"]
+        uploads = {
+            **self.base.scanned_changes_since(self.before["workspace"]),
+            **now.scanned_changes_since(after),
+        }
+
+        def was_moved_aside(file: File) -> bool:
+            name = merging.name_before_conflict(file.path)
+            contested = name != file.path and name in uploads
+            return contested and any(file.matches(after.files.get(it)) for it in (name, file.path))
+
+        return {path: it for path, it in uploads.items() if not (it and was_moved_aside(it.file))}
 
     def with_save(self, area: str, found: Tree, saved: Tree) -> Self:
         """The turn's worker replaces the tree that it `found` in the store with `saved`."""

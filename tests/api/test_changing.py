@@ -121,6 +121,8 @@ def test_an_upload_and_a_running_turns_version_are_both_kept(rig, session, uploa
     turn = rig.complete(session, *steps, "ok")
     assert [session.get_file(it) for it in ("a.txt", "a.conflict-1.txt")] == [b"mine", b"agent"]
     assert ("a.conflict-1.txt" in rig.director.saw(turn.prompt)) == upload_is_first
+    session.rewind(turn)
+    assert [(it.path, it.size) for it in session.files()] == [("a.txt", len("mine"))]
 
 
 def test_an_unknown_query_parameter_is_refused(rig, backend, path):

@@ -5,7 +5,6 @@ import pytest
 from baton import ApiError
 from baton.local.model import Reply
 from lambdas.service.history.past import length_before
-from store_adapter import Line
 from tests.kit.director import NEARLY_FULL, bash, call, delegate, echo
 from tests.kit.rig import said
 
@@ -136,4 +135,4 @@ def test_only_an_idle_session_goes_back_and_only_so_far(rig):
 
 def test_a_subagent_keeps_only_what_it_had_done_by_then():
     entries = [{"type": "agent_metadata"}, {"timestamp": "2"}, {}, {"timestamp": "4"}]
-    assert [length_before([*map(Line.of, entries)], when) for when in "135"] == [0, 3, 4]
+    assert [length_before(entries, when) for when in "135"] == [0, 3, 4]

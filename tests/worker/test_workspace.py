@@ -69,4 +69,4 @@ def test_an_upload_that_collides_with_the_agents_file_is_seen_and_reported(rig, 
     assert turn.result == "uploadagent"
     assert [warning.code for warning in turn.warnings] == ["file_conflict"]
     session.rewind(turn)
-    assert list(session.files()) == []
+    assert [it.path for it in session.files()] == ["e/inner"]

@@ -87,10 +87,7 @@ def _files(session: SessionHandle, first: Turn, undone: list[Turn], now: Trees) 
     """What was uploaded since the last turn began stays."""
     last = snapshots.find(session.records, past.first_started(undone[::-1]) or first)
     before = snapshots.find(session.records, first).before
-    uploads = {
-        **last.base.scanned_changes_since(last.before["workspace"]),
-        **now["workspace"].scanned_changes_since(last.after["workspace"]),
-    }
+    uploads = last.uploads_until(now["workspace"])
     return {**before, "workspace": snapshots.with_uploads(before["workspace"], uploads)}
 
 
