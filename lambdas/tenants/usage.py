@@ -27,7 +27,7 @@ from store_adapter import DynamoDBSessionStore, encode
 GroupBy = Literal["day", "agent", "user", "version", "tenant"]
 
 # As many as a request has time to read.
-MAX_ROWS, MAX_TENANTS = 100_000, 1000
+MAX_ROWS, MAX_TENANTS = 50_000, 1000
 
 ROW = "day/"
 ERASED = "erased"
@@ -103,10 +103,11 @@ class Amount:
         return {**{name: getattr(self, name) for name in _NUMBERS}, **tokens}
 
     def __bool__(self) -> bool:
-        return any(self.numbers.values())
+        return bool(self.turns) or any(self.numbers.values())
 
     def __add__(self, other: "Amount") -> "Amount":
-        return self.parse({name: it + other.numbers[name] for name, it in self.numbers.items()})
+        own = {name: getattr(self, name) + getattr(other, name) for name in _NUMBERS}
+        return Amount(usage=self.usage + other.usage, **own)
 
     def __neg__(self) -> "Amount":
         return Amount() - self
@@ -169,11 +170,12 @@ def report(
             found.append((Key.of(tenant, row), Amount.parse(row)))
         return found
 
-    sums: defaultdict[Key, Amount] = defaultdict(Amount)
+    sums: dict[Key, Amount] = {}
     with ThreadPoolExecutor(16) as pool:
         for key, amount in chain.from_iterable(pool.map(rows_of, tenants)):
             if agent in (None, key.agent):
-                sums[key.only(by)] += amount
+                group = key.only(by)
+                sums[group] = sums[group] + amount if group in sums else amount
     # A row whose whole amount a restore has taken back is empty.
     return sorted(
         ((key, it) for key, it in sums.items() if it),

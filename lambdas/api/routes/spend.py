@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
 from lambdas.api.app import Cursor, Filter, Limit, Tenants, current_caller, route
-from lambdas.api.replies import Reply, no_content, page_of_list, reply
+from lambdas.api.replies import Reply, checked_cursor, no_content, page, reply
 from lambdas.runtime.stores import store_for
 from lambdas.service.access.permissions import Permission
 from lambdas.service.budget import remove_limit, set_limit
@@ -87,9 +87,10 @@ def get_usage(
         raise ProblemError(422, "invalid_request", f"from: {first} is after the last day, {last}.")
     covered = current_caller().tenants(every=bool(tenants) or group_by == "tenant", since=first)
     sums = usage.report(covered, first, last, group_by, agent)
-    rows = [UsageRow(**key._asdict(), **_shown(amount)) for key, amount in sums]
+    start_at = int(checked_cursor(r"[0-9]{1,9}", cursor) or 0)
+    rows = (UsageRow(**key._asdict(), **_shown(amount)) for key, amount in sums[start_at:])
     total = Spend(**_shown(sum((amount for _, amount in sums), Amount())))
-    return reply(UsageReport(**dict(page_of_list(rows, cursor, limit)), total=total))
+    return reply(UsageReport(**dict(page(enumerate(rows, start_at + 1), limit)), total=total))
 
 
 @route("GET", "/budget", {200: Budget}, Permission.OPERATOR)
