@@ -5,6 +5,7 @@ import re
 import time
 import uuid
 from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 from claude_agent_sdk import ClaudeAgentOptions
