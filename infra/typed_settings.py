@@ -53,6 +53,7 @@ class BatonSettings(TypedDict, total=False):
 
     session_ttl_days: float
     deleted_session_days: float
+    audit_days: float
     worker_timeout_seconds: int
     model_timeout_seconds: float
     approval_timeout_seconds: float

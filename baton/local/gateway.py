@@ -22,6 +22,8 @@ from baton.local import serving
 from baton.local.processes.functions import Function, FunctionError
 from baton.local.serving import MALFORMED, body_of, in_thread, target_of
 
+SIGNER = "arn:aws:iam::000000000000:user/local"
+"""Whom every request is taken to be signed by."""
 _PAYLOAD_BYTES = 6 * 2**20
 _HEAD_BYTES = 2**16
 _STREAMED = {
@@ -160,7 +162,12 @@ def _proxy_event(request: Request, path: str, body: bytes) -> dict[str, Any]:
         "multiValueQueryStringParameters": query or None,
         "body": base64.b64encode(body).decode() or None,
         "isBase64Encoded": True,
-        "requestContext": {"requestId": str(uuid.uuid4()), "stage": "local", "path": path},
+        "requestContext": {
+            "requestId": str(uuid.uuid4()),
+            "stage": "local",
+            "path": path,
+            "identity": {"userArn": SIGNER},
+        },
     }
 
 

@@ -13,7 +13,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 from aws_lambda_powertools.event_handler.openapi.types import OpenAPIResponse
 from pydantic import TypeAdapter
 
-from lambdas.service import problems
+from lambdas.service import audit, problems
 from lambdas.service.access import admission
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
@@ -114,6 +114,11 @@ def _checked(
 
     @functools.wraps(function)
     def checked(**arguments: Any) -> Any:
+        named = map(arguments.get, ("session_id", "turn_id"))
+        with audit.refusals(current_caller(), name, *named):
+            return authorized(arguments)
+
+    def authorized(arguments: dict[str, Any]) -> Any:
         caller, event = current_caller(), app.current_event
         session_id = arguments.pop("session_id", None) if "session" in parameters else None
         turn_id = arguments.get("turn_id")

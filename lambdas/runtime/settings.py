@@ -53,6 +53,7 @@ class Limits(FromEnvironment):
 
     session_ttl_days: float = Field(default=30, ge=0)
     deleted_session_days: float = Field(default=7, ge=0)
+    audit_days: float = Field(default=400, ge=0)
     worker_timeout_seconds: int = Field(default=840, ge=10)
     model_timeout_seconds: float = Field(default=120, gt=0)
     approval_timeout_seconds: float = Field(default=24 * 3600, gt=0)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from lambdas.runtime.settings import Access
 from lambdas.runtime.stores import store_for
+from lambdas.service import audit
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Role
 from lambdas.service.problems import ProblemError
@@ -27,17 +28,19 @@ def require_budget(tenant: str, *, is_repeat: Callable[[], object]) -> None:
 
 def set_limit(caller: Caller, usd: float, period: Period) -> Limit:
     budget = _budget(caller.tenant)
-    if not _has_ceiling(caller):
-        return budget.set(usd, period, as_ceiling=caller.role is Role.STAFF)
-    budget.lower(limit := Limit(dollars(usd), period))
+    with audit.recorded(caller, "budget", "set", target=f"{usd:.10g} USD a {period}"):
+        if not _has_ceiling(caller):
+            return budget.set(usd, period, as_ceiling=caller.role is Role.STAFF)
+        budget.lower(limit := Limit(dollars(usd), period))
     return limit
 
 
 def remove_limit(caller: Caller) -> None:
-    if _has_ceiling(caller):
-        _budget(caller.tenant).lower(None)
-    else:
-        _budget(caller.tenant).delete()
+    with audit.recorded(caller, "budget", "removed"):
+        if _has_ceiling(caller):
+            _budget(caller.tenant).lower(None)
+        else:
+            _budget(caller.tenant).delete()
 
 
 def _has_ceiling(caller: Caller) -> bool:

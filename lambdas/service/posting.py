@@ -1,5 +1,7 @@
 """Posting a turn: after the session's others, or in place of one."""
 
+from functools import partial
+
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Limits
 from lambdas.runtime.telemetry import count, logger
@@ -35,7 +37,11 @@ def post(
     )
     require_budget(caller.tenant, is_repeat=lambda: repository.repeat_of(posting))
     if body.replaces is None:
-        turn, new = repository.accept(posting, limit=Limits.read().max_queued_turns)
+        turn, new = repository.accept(
+            posting,
+            limit=Limits.read().max_queued_turns,
+            before_cancelling=partial(turns.before_cancelling, caller, session),
+        )
     elif repeated := repository.repeat_of(posting):
         turn, new = repeated, False
     else:

@@ -76,12 +76,24 @@ class ProblemError(Exception):
         return Response(self.status, MEDIA_TYPE, json.dumps(body), headers)
 
 
+class NotAllowedError(ProblemError):
+    """A refusal for lack of permission whose status is not 403."""
+
+
 def key_reused() -> ProblemError:
     detail = "This Idempotency-Key was already used for a different request."
     return ProblemError(422, "idempotency_key_reused", detail)
 
 
 def explain(error: Exception) -> ProblemError:
+    """The reply for an error. A fault of the service is logged."""
+    problem = classify(error)
+    if problem.status >= 500 and problem is not error:
+        logger.error("Request failed", exc_info=error)
+    return problem
+
+
+def classify(error: Exception) -> ProblemError:
     if isinstance(error, ProblemError):
         return error
     if isinstance(error, RefusedError):
@@ -93,8 +105,6 @@ def explain(error: Exception) -> ProblemError:
         return ProblemError(422, "invalid_request", "; ".join(faults)[:2000])
     known = ((status, code) for code, (status, kind) in _PROBLEMS.items() if kind is type(error))
     status, code = next(known, (500, "internal_error"))
-    if status >= 500:
-        logger.error("Request failed", exc_info=error)
     unexpected = "The request failed. The log has the cause, under this reply's X-Correlation-Id."
     return ProblemError(status, code, unexpected if code == "internal_error" else str(error))
 

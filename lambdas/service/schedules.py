@@ -1,6 +1,7 @@
 """Making a schedule, and starting its turn as its tenant's own request would."""
 
 import hashlib
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Annotated, Any, Self
@@ -11,7 +12,7 @@ from lambdas.runtime.json_text import to_readable_json
 from lambdas.runtime.metrics import Metric
 from lambdas.runtime.telemetry import count, logger
 from lambdas.runtime.times import timestamp
-from lambdas.service import follow_ups, posting, problems, sessions
+from lambdas.service import audit, follow_ups, posting, problems, sessions
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import (
@@ -120,14 +121,31 @@ def create(caller: Caller, body: NewSchedule, key: str | None) -> Schedule:
     schedules, origin = Schedules(caller.tenant), digest(body.model_dump())
     schedule_id = hashlib.sha256(ascii(key).encode()).hexdigest()[:16] if key else random_id()
     stored, now = schedules.get(schedule_id) if key else None, datetime.now(UTC)
-    try:
-        stored = stored or schedules.create(_checked(caller, body, schedule_id, origin, now), now)
-    except TooManySchedulesError:
-        detail = f"A tenant may have {MAX_SCHEDULES} schedules that are yet to run. Delete one."
-        raise ProblemError(409, "too_many_schedules", detail) from None
+    if stored is None:
+        new = _checked(caller, body, schedule_id, origin, now)
+        with recorded(caller, new, "created"):
+            try:
+                stored = schedules.create(new, now)
+            except TooManySchedulesError:
+                detail = (
+                    f"A tenant may have {MAX_SCHEDULES} schedules that are yet to run. Delete one."
+                )
+                raise ProblemError(409, "too_many_schedules", detail) from None
     if stored.digest != origin:
         raise problems.key_reused()
     return stored
+
+
+def recorded(caller: Caller, schedule: Schedule, outcome: str) -> AbstractContextManager[None]:
+    people = [schedule.user] if schedule.user else []
+    return audit.recorded(
+        caller,
+        "schedule",
+        outcome,
+        target=schedule.schedule_id,
+        session_id=schedule.session_id,
+        people=people,
+    )
 
 
 def run(caller: Caller, schedule: Schedule, at: str, occasion: str) -> LastRun:

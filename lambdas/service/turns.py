@@ -3,6 +3,7 @@
 import time
 
 from lambdas.runtime.telemetry import logger
+from lambdas.service import audit
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
@@ -11,6 +12,7 @@ from lambdas.tenants.fair_share import Ticket
 from lambdas.tenants.fair_share_store import FairShare
 from lambdas.turns import changes, jobs
 from lambdas.turns.models import Decision, Turn, TurnView
+from lambdas.turns.queue import TurnQueue
 from lambdas.turns.reader import TurnReader
 from store_adapter import SessionHandle
 
@@ -22,7 +24,15 @@ def cancel(
 ) -> Turn:
     repository = caller.repository(session)
     before = existing(repository, turn_id)
-    turn = repository.apply(changes.cancel, turn_id, while_pending=while_pending)
+
+    def change(queue: TurnQueue, turn: Turn) -> TurnQueue:
+        after = changes.cancel(queue, turn, while_pending=while_pending)
+        if _would_stop(turn):
+            entry.write("cancelled", **_described(session, turn))
+        return after
+
+    with audit.Entry(caller, "cancel") as entry:
+        turn = repository.apply(change, turn_id)
     _leave_backlog(caller, session, before, turn)
     return turn
 
@@ -30,11 +40,26 @@ def cancel(
 def cancel_all(caller: Caller, session: SessionHandle, unfinished: list[Turn]) -> None:
     """Newest first, so that none gets to start. Returns once they have ended, or time is up."""
     repository, give_up = caller.repository(session), time.monotonic() + _CANCEL_SECONDS
+    before_cancelling(caller, session, unfinished)
     for before in sorted(unfinished, key=lambda it: -it.number):
         turn = repository.apply(changes.cancel, before.turn_id, with_all=True)
         _leave_backlog(caller, session, before, turn)
     for turn in unfinished:
         at_rest(repository, turn.turn_id, max(give_up - time.monotonic(), 0))
+
+
+def before_cancelling(caller: Caller, session: SessionHandle, unfinished: list[Turn]) -> None:
+    for turn in filter(_would_stop, unfinished):
+        audit.record(caller, "cancel", "cancelled", **_described(session, turn))
+
+
+def _would_stop(turn: Turn) -> bool:
+    return not (turn.status.final or turn.cancel_requested)
+
+
+def _described(session: SessionHandle, turn: Turn) -> audit.Details:
+    tool = turn.pending.tool_name if turn.pending else None
+    return {"session_id": session.session_id, "turn_id": turn.turn_id, "tool": tool}
 
 
 def _leave_backlog(caller: Caller, session: SessionHandle, before: Turn, turn: Turn) -> None:
@@ -51,18 +76,38 @@ def decide(caller: Caller, session: SessionHandle, turn_id: str, body: Answer) -
         input=body.input,
         remember=body.remember,
     )
-    turn = existing(repository, turn_id)
+    existing(repository, turn_id)
     # Anything more than a yes or a no directs the agent.
     if body.input is not None or body.answers or body.reason or body.remember:
         caller.require(Permission.DIRECT, session)
-    return repository.apply(
-        changes.decide,
-        turn.turn_id,
-        body.tool_use_id,
-        decision,
-        by=caller.actor(body.by),
-        operator=caller.operator,
-    )
+    by = caller.actor(body.by)
+
+    def change(queue: TurnQueue, turn: Turn) -> TurnQueue:
+        after = changes.decide(
+            queue, turn, body.tool_use_id, decision, by=by, operator=caller.operator
+        )
+        for new in after.turns[turn_id].approvals[len(turn.approvals) :]:
+            outcome = "always_allowed" if decision.remember else "allowed"
+            details = _described(session, turn)
+            details |= {
+                "user": by,
+                "digest": audit.digest_of(new.input) if decision.allow else None,
+            }
+            entry.write(outcome if decision.allow else "denied", **details)
+        return after
+
+    with audit.Entry(caller, "decision") as entry:
+        return repository.apply(change, turn_id)
+
+
+def forget(caller: Caller, session: SessionHandle, tool: str) -> None:
+    """Take back a `remember`."""
+    repository = caller.repository(session)
+    if tool not in (remembered := repository.ledger().remembered):
+        detail = f"{tool[:64]!r} is not remembered. These are: {', '.join(remembered) or 'none'}."
+        raise ProblemError(404, "tool_not_remembered", detail)
+    audit.record(caller, "decision", "forgotten", session_id=session.session_id, tool=tool)
+    repository.forget(tool)
 
 
 def deliver(caller: Caller, session: SessionHandle, turn_id: str, body: ToolResult) -> Turn:

@@ -46,7 +46,7 @@ class RequestMiddleware:
         logger.clear_state()
         logger.set_correlation_id(responder.correlation_id)
         try:
-            event = await _as_event(request)
+            event = await _as_event(request, gateway)
             request.state.caller = await run_sync(
                 admission.caller_of, event, responder.correlation_id
             )
@@ -93,7 +93,7 @@ class _Responder:
         }
 
 
-async def _as_event(request: Request) -> APIGatewayProxyEvent:
+async def _as_event(request: Request, gateway: object) -> APIGatewayProxyEvent:
     """The request as the api would get it, so that both find the same tenant in it."""
     # The adapter writes the event's headers as UTF-8, which Starlette would read as Latin-1.
     headers = {name.decode(): value.decode(errors="replace") for name, value in request.headers.raw}
@@ -101,6 +101,7 @@ async def _as_event(request: Request) -> APIGatewayProxyEvent:
         {
             "path": request.scope["path"],
             "headers": headers,
+            "requestContext": gateway,
             "queryStringParameters": dict(request.query_params),
             "body": base64.b64encode(await request.body()).decode(),
             "isBase64Encoded": True,

@@ -1,6 +1,7 @@
 """All that the table and Parameter Store hold for tenants."""
 
 from lambdas.tenants import (
+    audit,
     budget,
     directory,
     fair_share_store,
@@ -17,6 +18,7 @@ from lambdas.tenants.schedules import store as schedules
 
 KINDS = (
     directory.KIND,
+    audit.KIND,
     budget.KIND,
     usage_rows.KIND,
     secrets.KIND,

@@ -77,8 +77,17 @@ class TurnRepository(TurnReader):
         prompt: Prompt = self._required(layout.prompt_name(turn_id)).value
         return prompt
 
-    def accept(self, posting: Posting, *, limit: int) -> tuple[Turn, bool]:
-        """Queue a turn, once for each key. Returns it, and whether it is new."""
+    def accept(
+        self,
+        posting: Posting,
+        *,
+        limit: int,
+        before_cancelling: Callable[[list[Turn]], None] = lambda _turns: None,
+    ) -> tuple[Turn, bool]:
+        """Queue a turn, once for each key. Returns it, and whether it is new.
+
+        `before_cancelling` is given the turns that an interrupt would end, and may refuse.
+        """
         suffix, interrupts = secrets.token_hex(6), posting.when_busy == "interrupt"
 
         def attempt(seen: _Seen) -> tuple[Turn, bool] | None:
@@ -88,6 +97,8 @@ class TurnRepository(TurnReader):
             unfinished = seen.queue.ledger.unfinished
             if interrupts and not cancelled and unfinished:
                 self.require_seen(unfinished, posting.last_turn)
+                found = self._including(seen, unfinished).queue.turns
+                before_cancelling([found[it] for it in unfinished])
                 cancelled.extend(reversed(unfinished))  # newest first, so that none gets to start
                 for turn_id in cancelled:
                     self._apply(partial(changes.cancel, with_all=True), turn_id)

@@ -196,12 +196,14 @@ class Backend:
         )
         return self.pages("Query", **{"ConsistentRead": True, **clauses, **parameters})
 
-    def query_range(self, partition: str, first: str, last: str) -> Iterator[Item]:
+    def query_range(
+        self, partition: str, first: str, last: str, **parameters: Any
+    ) -> Iterator[Item]:
         clauses = expressions(
             {"pk": partition, "first": first, "last": last},
             KeyConditionExpression="#pk = :pk AND #sk BETWEEN :first AND :last",
         )
-        return self.pages("Query", ConsistentRead=True, **clauses)
+        return self.pages("Query", ConsistentRead=True, **clauses, **parameters)
 
     def pages(self, operation: str, **parameters: Any) -> Iterator[Item]:
         """Unlike a paginator, this goes on from the page that failed."""

@@ -1,5 +1,6 @@
 """What `baton backup` and `baton restore` call. docs/storage.md has the format."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -8,8 +9,9 @@ from pydantic import Field
 
 from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.replies import Reply, no_content, page, reply, written
-from lambdas.service import turns
+from lambdas.service import audit, turns
 from lambdas.service.access import admission
+from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
 from lambdas.service.data import backups, copies, tenant_items
 from lambdas.service.data.backups import Kind, Restored, SessionBackup
@@ -60,15 +62,20 @@ def list_backup_items(
     user: User = None, namespace: Namespace = None, limit: Limit = 1000, cursor: Cursor = None
 ) -> Reply:
     """List all that the tenant has, or one user. The first item is the tenant itself."""
-    return reply(page(tenant_items.listed(_tenant(namespace), user, cursor), limit))
+    caller = _for(namespace)
+    audit.record_paged(caller, "backup", "listed", people=[user] if user else [])
+    return reply(page(tenant_items.listed(caller.tenant, user, cursor), limit))
 
 
 @route("POST", "/backup/items", {200: Conflicts}, Permission.STAFF)
 def restore_items(
     body: Items, namespace: Namespace = None, resume_schedules: ResumeSchedules = False
 ) -> Reply:
-    """Restore schedules, usage and the budget. What exists is left as it is."""
-    restore = partial(tenant_items.restore, _tenant(namespace), resume_schedules=resume_schedules)
+    """Restore schedules, usage, the budget and the audit trail. What exists is left as it is."""
+    caller = _for(namespace)
+    for kind in sorted(tenant_items.kinds_of(body.items)):
+        audit.record_paged(caller, "restore", "from_backup", target=kind)
+    restore = partial(tenant_items.restore, caller.tenant, resume_schedules=resume_schedules)
     outcomes = map(restore, body.items)
     return reply(Conflicts(conflicts=[each for each in outcomes if each]))
 
@@ -82,13 +89,14 @@ def get_backup(
     before_turn: BeforeTurn = None,
 ) -> Reply:
     """Copy a session or a memory as of one moment, even while it runs."""
-    session = backups.existing(kind, _tenant(namespace), item_id)
+    caller, turn = _for(namespace), None
+    session = backups.existing(kind, caller.tenant, item_id)
     if before_turn is not None:
         turn = turns.existing(TurnReader(session.records), before_turn)
-        return written(session.records, backups.back_up(session, turn))
-    if unless_version and unless_version == copies.version_of(session):
+    elif unless_version and unless_version == copies.version_of(session):
         return no_content()
-    return written(session.records, backups.back_up(session))
+    with audit.recorded(caller, "backup", "copied", **backups.named(kind, item_id)):
+        return written(session.records, backups.back_up(session, turn))
 
 
 @route("PUT", ONE, {201: Restored, 200: Restored}, Permission.STAFF)
@@ -105,12 +113,13 @@ def put_backup(
             return put_backup(kind, item_id, backup, namespace)
     if body.session_id != item_id:
         raise ProblemError(422, "invalid_request", "session_id: Should be the id in the path.")
-    restored = backups.restore(current_caller(), kind, _tenant(namespace), body)
+    restored = backups.restore(current_caller(), kind, _for(namespace).tenant, body)
     return reply(restored, 201 if restored.created else 200)
 
 
-def _tenant(namespace: str | None) -> str:
+def _for(namespace: str | None) -> Caller:
+    """The caller, acting for that tenant."""
     if namespace is None:
-        return current_caller().tenant
+        return current_caller()
     current_caller().require(Permission.STAFF)
-    return Encoded(namespace)
+    return replace(current_caller(), tenant=Encoded(namespace))

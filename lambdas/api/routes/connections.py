@@ -1,6 +1,5 @@
 """A user's own credentials for other services. Tokens go in, and only their state comes out."""
 
-import re
 import time
 from datetime import datetime
 from typing import Annotated
@@ -13,10 +12,10 @@ from lambdas.api.replies import Reply, no_content, page_of_list, reply
 from lambdas.runtime.settings import ConnectionSettings
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.times import timestamp
+from lambdas.service import audit
 from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import MAX_NAME_CHARACTERS, Page, Request
-from lambdas.tenants.connections import NAME
 from lambdas.tenants.connections.encryption import Tokens
 from lambdas.tenants.connections.replies import YEAR_2200
 from lambdas.tenants.connections.store import Connection, Connections
@@ -83,9 +82,9 @@ def put_connection(name: str, body: NewConnection, user: User = None) -> Reply:
     """Store a user's tokens, in place of any that the connection had."""
     whose, tokens = _whose(user), Tokens(body.access_token, body.refresh_token)
     _require_declared(name)
-    _connections().put(
-        whose, name, tokens, None if body.expires_at is None else int(body.expires_at)
-    )
+    expires_at = None if body.expires_at is None else int(body.expires_at)
+    with audit.recorded(current_caller(), "connection", "set", target=name, people=[whose]):
+        _connections().put(whose, name, tokens, expires_at)
     return no_content()
 
 
@@ -94,7 +93,10 @@ def delete_connection(name: str, user: User = None) -> Reply:
     """Delete a user's tokens. The provider is not told."""
     whose = _whose(user)
     # A connection that has left the definition can still be deleted.
-    if not (re.fullmatch(NAME, name) and _connections().delete(whose, name)):
+    if name in _connections().of_user(whose):
+        audit.record(current_caller(), "connection", "removed", target=name, people=[whose])
+        _connections().delete(whose, name)
+    else:
         _require_declared(name)
     return no_content()
 

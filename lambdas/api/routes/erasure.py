@@ -5,6 +5,7 @@ from pydantic import Field
 from lambdas.api.app import current_caller, route
 from lambdas.api.replies import Reply, reply
 from lambdas.runtime.telemetry import logger
+from lambdas.service import audit
 from lambdas.service.access.permissions import Permission
 from lambdas.service.data import redaction
 from lambdas.service.data.redaction import NewRedaction, Redaction
@@ -41,6 +42,7 @@ def erase(body: NewErasure) -> Reply:
         # Far more likely a variable that was never set than a wish to erase everyone.
         detail = "user: Should not be null. To erase the whole tenant, leave it out."
         raise ProblemError(422, "invalid_request", detail)
+    audit.record(caller, "erasure", "ordered", people=[body.user] if body.user else [])
     logger.info("Erasure ordered", order=ErasureOrder.place(caller.tenant, body.user).id)
     return reply(Erasure(tenant=caller.tenant, user=body.user), 202)
 

@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.replies import Reply, fitted, page_of_list, reply
-from lambdas.service import turns
+from lambdas.service import audit, turns
 from lambdas.service.access.permissions import Permission
 from lambdas.service.history import inherited, past, transcripts
 from lambdas.service.history.inherited import InheritedExchange
@@ -109,6 +109,7 @@ def list_entries(
     Only the session's user and operators get the system prompt, the memory and the CLI's notes.
     """
     subpath = None if agent_id is None else _subpath(session, agent_id)
+    audit.record_paged(current_caller(), "export", "exported", session_id=session.session_id)
     entries = transcripts.entries_of(session, subpath)
     if not current_caller().may(Permission.DIRECT, session):
         entries = conversation_only(entries)

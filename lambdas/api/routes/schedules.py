@@ -61,14 +61,18 @@ def get_schedule(schedule_id: str) -> Reply:
 @route("PATCH", SCHEDULE, {200: ScheduleView}, Permission.OPERATOR)
 def pause_schedule(schedule_id: str, body: Pause) -> Reply:
     """Pause or resume a schedule. What falls due while it is paused never runs."""
-    changed = _schedules().pause(_existing(schedule_id).schedule_id, body.paused)
+    with schedules.recorded(
+        current_caller(), _existing(schedule_id), "paused" if body.paused else "resumed"
+    ):
+        changed = _schedules().pause(schedule_id, body.paused)
     return reply(view(current_caller(), changed or _existing(schedule_id)))
 
 
 @route("DELETE", SCHEDULE, {204: None}, Permission.ANYONE)
 def delete_schedule(schedule_id: str) -> Reply:
     """Delete a schedule. The sessions that it started stay."""
-    follow_ups.delete(current_caller(), _existing(schedule_id))
+    with schedules.recorded(current_caller(), schedule := _existing(schedule_id), "removed"):
+        follow_ups.delete(current_caller(), schedule)
     return no_content()
 
 
@@ -76,7 +80,8 @@ def delete_schedule(schedule_id: str) -> Reply:
 def run_schedule(schedule_id: str, idempotency_key: IdempotencyKey = None) -> Reply:
     """Start a schedule's turn now, even if it is paused. `last_run` says what came of it."""
     schedule, occasion = _existing(schedule_id), f"run/{idempotency_key or random_id()}"
-    outcome = schedules.run(current_caller(), schedule, timestamp(), occasion)
+    with schedules.recorded(current_caller(), schedule, "run"):
+        outcome = schedules.run(current_caller(), schedule, timestamp(), occasion)
     return reply(view(current_caller(), schedule.but(last_run=outcome)), 202)
 
 

@@ -1,6 +1,7 @@
 """Secrets go in, and only their names come out."""
 
 import re
+from contextlib import AbstractContextManager
 from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
@@ -8,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.replies import Reply, no_content, page_of_list, reply
+from lambdas.service import audit
 from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Page, Request
@@ -45,15 +47,19 @@ def list_secrets(shared: Shared = False, limit: Limit = 200, cursor: Cursor = No
 @route("PUT", "/secrets/<name>", {204: None}, Permission.OPERATOR)
 def put_secret(name: str, body: NewSecret, shared: Shared = False) -> Reply:
     """Store a secret, which `context.secret` gives from each turn's next invocation on."""
-    _secrets(shared).put(_checked(name), body.value)
+    secrets = _secrets(shared)
+    with _recorded("set", _checked(name), shared):
+        secrets.put(name, body.value)
     return no_content()
 
 
 @route("DELETE", "/secrets/<name>", {204: None}, Permission.OPERATOR)
 def delete_secret(name: str, shared: Shared = False) -> Reply:
     """Delete a secret."""
-    if not _secrets(shared).delete(_checked(name)):
-        raise ProblemError(404, "secret_not_found", f"There is no secret {name!r}.")
+    secrets = _secrets(shared)
+    with _recorded("removed", _checked(name), shared):
+        if not secrets.delete(name):
+            raise ProblemError(404, "secret_not_found", f"There is no secret {name!r}.")
     return no_content()
 
 
@@ -62,6 +68,11 @@ def _secrets(shared: bool) -> Secrets:
     if shared:
         caller.require(Permission.STAFF)
     return Secrets(None if shared else caller.tenant)
+
+
+def _recorded(outcome: str, name: str, shared: bool) -> AbstractContextManager[None]:
+    target = f"shared/{name}" if shared else name
+    return audit.recorded(current_caller(), "secret", outcome, target=target)
 
 
 def _checked(name: str) -> str:

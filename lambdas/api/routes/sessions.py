@@ -117,7 +117,7 @@ def delete_session(
     if deleted or deleted_at:
         deleting.purge_deleted(current_caller(), session.session_id, deleted_at)
     elif purge:
-        session.delete()
+        deleting.purge(current_caller(), session)
     else:
         deleting.delete(current_caller(), session.session_id)
     return no_content()

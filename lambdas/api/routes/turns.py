@@ -9,7 +9,6 @@ from lambdas.api.app import Cursor, IdempotencyKey, Limit, Wait, current_caller,
 from lambdas.api.replies import Reply, checked_cursor, fitted, no_content, page, reply
 from lambdas.service import listing, posting, turns, warming
 from lambdas.service.access.permissions import Permission
-from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Answer, Cancel, NewTurn, Page, ToolResult, WaitingTurn
 from lambdas.turns.layout import TURN_ID
 from lambdas.turns.models import Model, Prompt, Turn, TurnView
@@ -107,11 +106,7 @@ def post_result(session: SessionHandle, turn_id: str, body: ToolResult) -> Reply
 @route("DELETE", "/sessions/<session_id>/remembered/<tool>", {204: None}, Permission.MANAGE)
 def forget_tool(session: SessionHandle, tool: str) -> Reply:
     """Take back a `remember`, so that the tool's next call needs approval again."""
-    repository = current_caller().repository(session)
-    if tool not in (remembered := repository.ledger().remembered):
-        detail = f"{tool[:64]!r} is not remembered. These are: {', '.join(remembered) or 'none'}."
-        raise ProblemError(404, "tool_not_remembered", detail)
-    repository.forget(tool)
+    turns.forget(current_caller(), session, tool)
     return no_content()
 
 

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
@@ -13,10 +14,12 @@ from aws_lambda_powertools.utilities.auth.exceptions import AuthError
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
 
 from lambdas.runtime.settings import Access, split
+from lambdas.service import audit
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Role, SessionRules
-from lambdas.service.problems import ProblemError
+from lambdas.service.problems import NotAllowedError, ProblemError
 from lambdas.service.schemas import MAX_BODY_BYTES, MAX_NAME_CHARACTERS, not_json
+from lambdas.tenants.audit import TOKEN
 from store_adapter import nests_deeper
 
 MAX_DEPTH = 200
@@ -29,18 +32,37 @@ def caller_of(event: APIGatewayProxyEvent, correlation_id: str) -> Caller:
     # Under IAM auth, API Gateway has checked the signature of a trusted backend.
     claims = {} if access.auth == "iam" else _claims(access, event)
     role = _role(access, granted(claims))
-    tenant = _header(event, "tenant", role) or _name(claims.get(access.jwt_tenant_claim))
+    tenant, user = _name(claims.get(access.jwt_tenant_claim)), _name(claims.get("sub"))
     if tenant is None and role < Role.STAFF:
         detail = f"The token has no usable {access.jwt_tenant_claim!r} claim."
         raise ProblemError(401, "invalid_claims", detail)
-    tenant = tenant or "default"
-    user = _name(claims.get("sub"))
     rules = SessionRules.PRIVATE if access.session_access == "user" else SessionRules.TENANT
-    if acting_as := _header(event, "user", role):
-        role, user, rules = Role.USER, acting_as, SessionRules.PRIVATE
     # W3C Trace Context says to ignore a malformed header.
     parent = re.fullmatch(_TRACEPARENT, event.headers.get("traceparent", ""))
-    return Caller(tenant, correlation_id, role, user, rules, parent[0] if parent else None)
+    caller = Caller(
+        tenant or "default",
+        correlation_id,
+        role,
+        user,
+        rules,
+        traceparent=parent[0] if parent else None,
+        principal=_signer(event) if access.auth == "iam" else _subject(claims),
+    )
+    with audit.refusals(caller, None):
+        tenant, acting_as = _header(event, "tenant", role), _header(event, "user", role)
+    if acting_as:
+        caller = replace(caller, role=Role.USER, user=acting_as, rules=SessionRules.PRIVATE)
+    return replace(caller, tenant=tenant) if tenant else caller
+
+
+def _signer(event: APIGatewayProxyEvent) -> str | None:
+    return _name((event.request_context.get("identity") or {}).get("userArn"))
+
+
+def _subject(claims: dict[str, Any]) -> str | None:
+    """A program's token may name only its client."""
+    names = (_name(claims.get(it)) for it in ("sub", "client_id", "azp"))
+    return next((TOKEN + it for it in names if it), None)
 
 
 def _claims(access: Access, event: APIGatewayProxyEvent) -> dict[str, Any]:
@@ -64,7 +86,7 @@ def _header(event: APIGatewayProxyEvent, subject: str, role: Role) -> str | None
         return None
     if role < Role.STAFF:
         detail = f"{header} is refused here: the {subject} comes from the token."
-        raise ProblemError(400, code, detail)
+        raise NotAllowedError(400, code, detail)
     if text.startswith(_ENCODED):
         try:
             text = unquote(text.removeprefix(_ENCODED), errors="surrogatepass")

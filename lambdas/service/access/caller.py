@@ -32,7 +32,13 @@ _RECHECK_SECONDS = 1
 
 @dataclass(frozen=True)
 class Caller:
-    """Who made one request. `user` is the token's subject, or the name in `X-User-Id`."""
+    """Who made one request.
+
+    Attributes:
+        user: The token's subject, or the name in `X-User-Id`.
+        principal: Whom AWS or the token's issuer vouches for.
+        withheld: The sessions that exist, and that the caller was told do not.
+    """
 
     tenant: str
     correlation_id: str
@@ -40,6 +46,8 @@ class Caller:
     user: str | None = None
     rules: SessionRules = SessionRules.TENANT
     traceparent: str | None = None
+    principal: str | None = None
+    withheld: list[str] = field(default_factory=list, init=False)
     _checked: dict[str, tuple[Permissions, float]] = field(default_factory=dict, init=False)
 
     @property
@@ -67,12 +75,20 @@ class Caller:
             return None
         logger.append_keys(session_id=session_id)
         found = self.sessions.find(session_id)
-        return found if found and self.may(Permission.READ, found) else None
+        return self._if_it_may(Permission.READ, found)
 
     def find_deleted(self, session_id: str) -> SessionHandle | None:
         """A deleted session that is still kept. It is hidden from those who could only read it."""
         found = self.sessions.deleted.find(session_id) if re.fullmatch(UUID, session_id) else None
-        return found if found and self.may(Permission.MANAGE, found) else None
+        return self._if_it_may(Permission.MANAGE, found)
+
+    def _if_it_may(
+        self, permission: Permission, found: SessionHandle | None
+    ) -> SessionHandle | None:
+        if found and not self.may(permission, found):
+            self.withheld.append(found.session_id)
+            return None
+        return found
 
     def session(self, session_id: str) -> SessionHandle:
         if found := self.find(session_id):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -11,6 +12,7 @@ from lambdas.files import packs
 from lambdas.files.models import File, Location, Source, StoredFile, path_fault
 from lambdas.files.packs import Packer
 from lambdas.runtime.stores import store_for
+from lambdas.service import audit
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.data import copies
 from lambdas.service.data.copies import SessionCopy
@@ -68,6 +70,11 @@ def existing(kind: Kind, tenant: str, session_id: str) -> SessionHandle:
     raise SessionNotFoundError(f"There is no session {session_id[:64]!r}.")
 
 
+def named(kind: Kind, item_id: str) -> audit.Details:
+    """A memory's id follows from its user's name, which an erasure could not take out of it."""
+    return {"session_id": item_id} if kind == "sessions" else {"target": kind}
+
+
 def back_up(session: SessionHandle, before: Turn | None = None) -> bytes:
     """The JSON of a `SessionBackup`: of all the session, or of what a turn started from."""
     with room.BACKUP.enforced() as size:
@@ -97,10 +104,13 @@ def restore(caller: Caller, kind: Kind, tenant: str, backup: SessionBackup) -> R
     store, origin = store_of(kind, tenant), digest(backup.session_id, backup.version)
     live = store.find(backup.session_id)
     present, cancelled = live or store.deleted.find(backup.session_id), list[str]()
+    recorded = audit.recorded(
+        replace(caller, tenant=tenant), "restore", "from_backup", **named(kind, backup.session_id)
+    )
     if present is None:
         _require_complete(backup)
         times = {"mtime": backup.mtime, "active_at": backup.active_at}
-        with store.draft(backup.session_id, **times) as draft:
+        with recorded, store.draft(backup.session_id, **times) as draft:
             copies.write(draft, backup, _attached(caller, draft.records, backup.packs))
             # Such a turn may have gone on since the backup, and its commands would run twice.
             cancelled = deleting.discard_unfinished(draft)
@@ -111,9 +121,10 @@ def restore(caller: Caller, kind: Kind, tenant: str, backup: SessionBackup) -> R
             where = "there already" if live else "among the deleted sessions. Restore or purge that"
             raise ProblemError(409, "restore_conflict", f"Another version of it is {where}.")
         if not live:
-            cancelled = deleting.discard_unfinished(present)
-            present.records.commit(Put(_RESTORED, origin), touch=False)
-            present.undelete()
+            with recorded:
+                cancelled = deleting.discard_unfinished(present)
+                present.records.commit(Put(_RESTORED, origin), touch=False)
+                present.undelete()
     for pack in backup.packs:
         caller.sessions.discard_upload(str(pack.upload_id), caller.scope)
     return Restored(created=live is None, unfinished_turns=cancelled)

@@ -18,6 +18,7 @@ from lambdas.files.packs import Packer
 from lambdas.files.trees import root_name
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.times import timestamp
+from lambdas.service import audit
 from lambdas.service.access.caller import Caller
 from lambdas.service.data import copies
 from lambdas.service.data.copies import CopiedDirectory, CopiedFile, SessionCopy
@@ -67,7 +68,8 @@ def redact(caller: Caller, session: SessionHandle, text: str) -> Redaction:
     reader = TurnReader(session.records)
     ledger, relatives = reader.ledger(), family.relatives(caller, session)
     forks = [it.session_id for it in relatives if family.is_fork_of(it, session)]
-    replaced, files = rewinding.once_free(lambda: _rewrite(session, Redactor(text)))
+    with audit.recorded(caller, "redaction", "redacted", session_id=session.session_id):
+        replaced, files = rewinding.once_free(lambda: _rewrite(session, Redactor(text)))
 
     redactor, schedules = Redactor(text), Schedules(caller.tenant)
     for schedule in schedules.of_session(session.session_id):

@@ -18,11 +18,12 @@ from store_adapter.keys import PART
 # A tenant's keys start with its namespace, or with a word such as "#budget" and then its namespace.
 _NAMESPACE = re.compile(rf"(?:#\w+/)?({PART})(?:/.*)?")
 _KINDS = {kind.name: kind for kind in KINDS if kind.listed}
+_RESTORERS = {kind.name: kind.restore for kind in KINDS if kind.restore}
 _KEYS_PER_SCAN = 5000
 
 
 class Item(Model):
-    """`kind` is tenant, sessions, memories, schedules, usage, budget, secrets or connections.
+    """`kind`: tenant, audit, sessions, memories, schedules, usage, budget, secrets, connections.
 
     A session or a memory has only its `id` here. A secret or a connection has only its name.
     """
@@ -60,12 +61,18 @@ def listed(tenant: str, user: str | None, cursor: str | None) -> Iterator[tuple[
             yield f"{kind.name}/{item_id}", Item(kind=kind.name, id=item_id, data=data)
 
 
+def kinds_of(items: list[Item]) -> set[str]:
+    """Raises unless each can be restored."""
+    kinds = {it.kind for it in items}
+    if unknown := kinds - _RESTORERS.keys():
+        raise ProblemError(422, "invalid_request", f"items: No {min(unknown)[:64]!r} is stored.")
+    return kinds
+
+
 def restore(tenant: str, item: Item, *, resume_schedules: bool) -> str | None:
     """Store an item unless its id is taken. Returns the conflict, if what is there differs."""
-    if not ((kind := _KINDS.get(item.kind)) and kind.restore):
-        raise ProblemError(422, "invalid_request", f"items: No {item.kind[:64]!r} is stored.")
     paused = {"paused": True} if item.kind == "schedules" and not resume_schedules else {}
-    return kind.restore(tenant, item.id, item.data | paused)
+    return _RESTORERS[item.kind](tenant, item.id, item.data | paused)
 
 
 def _scan_key(cursor: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from lambdas.runtime.settings import Limits
 from lambdas.runtime.times import timestamp
-from lambdas.service import follow_ups
+from lambdas.service import audit, follow_ups
 from lambdas.service.access.caller import Caller
 from lambdas.service.problems import ProblemError
 from lambdas.turns import changes
@@ -20,7 +20,14 @@ from store_adapter import (
 
 
 def delete(caller: Caller, session_id: str) -> None:
-    caller.session(session_id).delete(timedelta(days=Limits.read().deleted_session_days))
+    session, days = caller.session(session_id), Limits.read().deleted_session_days
+    with audit.recorded(caller, "deletion", "deleted" if days else "purged", session_id=session_id):
+        session.delete(timedelta(days=days))
+
+
+def purge(caller: Caller, session: SessionHandle) -> None:
+    with audit.recorded(caller, "deletion", "purged", session_id=session.session_id):
+        session.delete()
 
 
 def deleted_at(info: SessionInfo) -> str:
@@ -32,7 +39,7 @@ def purge_deleted(caller: Caller, session_id: str, seen_deleted_at: str | None) 
         if seen_deleted_at not in (None, at := deleted_at(deleted.info())):
             detail = f"The session was restored, and deleted again at {at}, so it was not purged."
             raise ProblemError(409, "session_changed", detail)
-        deleted.delete()
+        purge(caller, deleted)
     # It may also have been restored since it was found, and then that removed nothing.
     current = caller.find(session_id)
     if current and (not deleted or current.records.generation == deleted.records.generation):
@@ -41,8 +48,9 @@ def purge_deleted(caller: Caller, session_id: str, seen_deleted_at: str | None) 
 
 def restore(caller: Caller, session_id: str) -> SessionHandle:
     if deleted := caller.find_deleted(session_id):
-        discard_unfinished(deleted)
-        deleted.undelete()
+        with audit.recorded(caller, "restore", "undeleted", session_id=session_id):
+            discard_unfinished(deleted)
+            deleted.undelete()
     session = caller.session(session_id)
     follow_ups.resume(caller, session)
     return session

@@ -7,7 +7,7 @@ from typing import TypeVar
 from lambdas.files import snapshots
 from lambdas.files.models import NoSnapshotError
 from lambdas.files.snapshots import Trees
-from lambdas.service import follow_ups, turns
+from lambdas.service import audit, follow_ups, turns
 from lambdas.service.access.caller import Caller
 from lambdas.service.history import past
 from lambdas.service.problems import ProblemError
@@ -22,7 +22,8 @@ T = TypeVar("T")
 def rewind(
     caller: Caller, session: SessionHandle, turn_id: str, last_turn: str | None = None
 ) -> None:
-    once_free(lambda: _commit(caller, session, turn_id, last_turn))
+    with audit.Entry(caller, "rewind") as entry:
+        once_free(lambda: _commit(caller, session, entry, turn_id, last_turn))
     follow_ups.remove_rewound(caller, session)
 
 
@@ -31,9 +32,12 @@ def replace(caller: Caller, session: SessionHandle, turn_id: str, posting: Posti
 
     def attempt() -> Turn:
         repeated = caller.repository(session).repeat_of(posting)
-        return repeated or _commit(caller, session, turn_id, posting.last_turn, posting).newest
+        return (
+            repeated or _commit(caller, session, entry, turn_id, posting.last_turn, posting).newest
+        )
 
-    turn = once_free(attempt)
+    with audit.Entry(caller, "rewind") as entry:
+        turn = once_free(attempt)
     caller.wake(session.session_id)
     follow_ups.remove_rewound(caller, session)
     return turn
@@ -94,6 +98,7 @@ def _files(session: SessionHandle, first: Turn, undone: list[Turn], now: Trees) 
 def _commit(
     caller: Caller,
     session: SessionHandle,
+    entry: audit.Entry,
     turn_id: str,
     last_turn: str | None,
     posting: Posting | None = None,
@@ -110,6 +115,9 @@ def _commit(
 
     queue, writes = repository.planned(change, undone)
     writes += layout.posting_writes(queue, posting) if posting else []
+    if undone:
+        outcome = "replaced" if posting else "rewound"
+        entry.write(outcome, session_id=session.session_id, turn_id=turn_id)
     if first := past.first_started(undone):
         files = snapshots.restoring(records, lambda now: _files(session, first, undone, now))
         transcripts = past.transcripts_of(session)

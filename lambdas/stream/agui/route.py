@@ -92,7 +92,7 @@ class _RunStream:
         finally:
             # Lambda freezes the function as the reply ends, so this comes before the last event.
             if run.is_disposable and run.thread_id != thread.session_id:
-                thread.session.delete()
+                thread.dispose()
         yield last
 
     def read(self) -> Events:

@@ -17,6 +17,7 @@ from lambdas.service import posting, sessions, turns
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.access.permissions import Permission
 from lambdas.service.budget import require_budget
+from lambdas.service.history import deleting
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import NewSession, NewTurn
 from lambdas.stream.agui.content import blocks_of, invalid, is_same
@@ -85,6 +86,7 @@ class Thread:
             raise ProblemError(403, "wrong_user", "The thread's session is another user's.")
         if self._session is None and (named := self._named(thread_id)):
             self._session, self.session_id = named, thread_id
+        self._is_new = self._session is None
 
     @property
     def exists(self) -> bool:
@@ -148,6 +150,13 @@ class Thread:
         """What a reader has seen says nothing about the owner's front end, so it is not saved."""
         if record != exchange.record and self._is_own:
             self.exchanges.save(record)
+
+    def dispose(self) -> None:
+        """Purge the session. If this request made it, nobody's history goes with it."""
+        if self._is_new:
+            self.session.delete()
+        else:
+            deleting.purge(self._caller, self.session)
 
     def _named(self, thread_id: str) -> SessionHandle | None:
         """The session whose id is `thread_id`, if the thread's user may open it."""
