@@ -15,7 +15,7 @@ from baton_client._base import WhenBusy as WhenBusy
 from typing import Any
 
 from baton_client._base import Event, Model, Status
-from pydantic import Field
+from pydantic import Field, constr
 
 
 class Agent(Model):
@@ -33,6 +33,35 @@ class Approval(Model):
     reason: str | None
     tool_name: str
     tool_use_id: str
+
+
+class AuditItem(Model):
+    """Something that a caller did, or was refused. It holds names and ids, and no content."""
+
+    action: str
+    """`decision`, `cancel`, `rewind`, `share`, `deletion`, `restore`, `redaction`, `erasure`, `backup`, `export`, `budget`, `secret`, `connection`, `schedule`, `refusal`"""
+    at: constr(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}Z$")
+    correlation_id: str
+    """The request's, as the logs have it."""
+    digest: str | None = None
+    """SHA-256 of the input that was allowed."""
+    outcome: str
+    """What came of it. docs/audit.md lists each action's."""
+    people: list[str] = []
+    """The users that it was done to, or for."""
+    principal: str | None
+    """The signer's ARN, or `token:` and the subject."""
+    restored: bool = False
+    """It came from a backup, so staff wrote it."""
+    role: str
+    """`user`, `operator`, `staff`"""
+    session_id: constr(max_length=64) | None = None
+    target: str | None = None
+    """What else it was done to."""
+    tool: str | None = None
+    turn_id: str | None = None
+    user: str | None
+    """In whose name it was done. Staff can name anyone."""
 
 
 class Budget(Model):
@@ -76,6 +105,8 @@ class Created(Model):
 
 
 class Erasure(Model):
+    kept_sessions: list[str]
+    """The sessions with members that the user wrote in. They are others' too, so they stay: redact or purge each."""
     tenant: str
     user: str | None
 
@@ -225,6 +256,9 @@ class SessionView(Model):
     expires_at: str | None
     first_prompt: str | None
     forked_from: str | None
+    key: str | None
+    members: list[str] | None
+    """Null unless it has been given members."""
     metadata: dict[str, Any]
     read_only: bool
     """The caller is one of its readers, and no more."""
@@ -346,6 +380,7 @@ class Turn(Model):
     invocations: int = 0
     joined: str | None = None
     last_event_id: int | None = None
+    metadata: dict[str, Any] = {}
     model: str | None = None
     pending: Pending | None = None
     posted_by: str | None = None

@@ -22,6 +22,7 @@ class TurnData(BaseModel):
     pending: Pending | None
     cost_usd: float
     prompt: str | None = Field(None, description="In a turn's first event.")
+    posted_by: str | None = Field(None, description="Likewise, if the session has members.")
     joined: str | None = None
     warnings: list[Failure] = []
     rewound: bool = False

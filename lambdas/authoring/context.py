@@ -51,6 +51,8 @@ class Context:
     """The name of the tenant that owns the session."""
     user: str | None
     """The session's user: the token's `sub` under JWT auth, or what an IAM caller named."""
+    posted_by: str | None = None
+    """Who posted the turn. A session with members has no `user`, so its tools act for this one."""
     agent: str
     """This agent's name in `AGENTS`."""
     metadata: Mapping[str, Any]
@@ -96,6 +98,8 @@ class Context:
 
     async def token(self, connection: str) -> str:
         """The user's access token for one of `CONNECTIONS`, refreshed if it would soon expire.
+
+        In a session with members it is the poster's.
 
         Ask in each call of a tool, since another session's refresh can end an earlier token.
 

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 
 from lambdas.runtime.times import timestamp
+from lambdas.service import turns
 from lambdas.service.access.caller import Caller
 from lambdas.tenants import follow_ups
 from lambdas.tenants.follow_ups import FollowUp
@@ -17,7 +18,8 @@ def create_schedule(caller: Caller, session_id: str, schedule_id: str) -> None:
     schedules, session = Schedules(caller.tenant), caller.find(session_id)
     if session is None or not (follow_up := due(caller, session, schedule_id)):
         return
-    ledger, now = caller.repository(session).ledger(), datetime.now(UTC)
+    repository, now = caller.repository(session), datetime.now(UTC)
+    profile, turn = repository.profile()[0], turns.existing(repository, follow_up.turn_id)
     schedule = schedules.get(schedule_id) or schedules.create(
         Schedule(
             schedule_id=schedule_id,
@@ -25,8 +27,8 @@ def create_schedule(caller: Caller, session_id: str, schedule_id: str) -> None:
             digest=session.records.generation,
             at=timestamp(int(max(follow_up.at, now.timestamp() + 1))),
             prompt=str(follow_up.prompt),
-            agent=ledger.agent,
-            user=ledger.user,
+            agent=profile.agent,
+            user=profile.acts_for(turn),
             session_id=session_id,
             arranged_by_turn=follow_up.turn_id,
         ),

@@ -4,7 +4,9 @@ A cursor holds a session's id. So a user with private sessions is only ever give
 own groups, and never a filtered page of the tenant's.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 from lambdas.service.access.caller import Caller
@@ -12,13 +14,14 @@ from lambdas.service.history.deleting import deleted_at
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import SessionView, WaitingTurn
 from lambdas.service.sessions import view
-from lambdas.tenants.sharing import EVERYONE, reader_group
-from lambdas.turns.layout import LEDGER, PROFILE, WAITING, user_group
-from lambdas.turns.models import Profile
-from store_adapter import SessionInfo
+from lambdas.tenants.sharing import reader_group
+from lambdas.turns.layout import LEDGER, PROFILE, WAITING, poster_group, user_group
+from lambdas.turns.models import EVERYONE, Profile
+from store_adapter import SessionInfo, SessionPage
 
 # One page of the index is one batch of heads, and one of profiles.
 MAX_LISTED = 100
+_SECOND = "*"
 
 
 class Listing(NamedTuple):
@@ -26,6 +29,9 @@ class Listing(NamedTuple):
 
     items: list[tuple[str | None, Any]]
     cursor: str | None
+
+
+_Pages = Callable[[str | None], Listing]
 
 
 def sessions(
@@ -57,27 +63,54 @@ def sessions(
 
 
 def waiting(caller: Caller, limit: int, cursor: str | None) -> Listing:
+    """A user gets those of their own sessions, and then their own among members."""
+    if not caller.confined:
+        return _waiting_in(
+            caller, caller.sessions.recent(min(limit, MAX_LISTED), cursor, group=WAITING)
+        )
+    if caller.user is None:
+        return Listing([], None)
+
+    def in_group(group: str, cursor: str | None) -> Listing:
+        found = caller.sessions.recent(MAX_LISTED, cursor, group=group, record=LEDGER)
+        waits = [it for it in found.items if it.record and it.record.value.get("waiting")]
+        return _waiting_in(caller, SessionPage(waits, found.cursor))
+
+    return _chained(
+        cursor,
+        partial(in_group, user_group(caller.user)),
+        partial(in_group, poster_group(caller.user)),
+    )
+
+
+def _waiting_in(caller: Caller, sessions: SessionPage) -> Listing:
     def turn_of(info: SessionInfo) -> tuple[str | None, WaitingTurn] | None:
-        session = caller.sessions.find(info.session_id)
         # The id may have passed to another user's session since the page was read.
-        if session is None or (caller.confined and caller.repository(session).user != caller.user):
+        session = caller.sessions.find(info.session_id)
+        if session is None or caller.only_reads(session):
             return None
-        turn = caller.repository(session).oldest_unfinished()[1]
+        ledger, turn = caller.repository(session).oldest_unfinished()
         if turn is None or turn.pending is None:
+            return None
+        if ledger.has_members and not caller.operator and turn.posted_by != caller.user:
             return None
         return info.cursor, WaitingTurn(**dict(turn.view()), session_id=info.session_id)
 
-    if not caller.confined:
-        found = caller.sessions.recent(min(limit, MAX_LISTED), cursor, group=WAITING)
-        candidates = found.items
-    elif caller.user is None:
-        return Listing([], None)
-    else:
-        group = user_group(caller.user)
-        found = caller.sessions.recent(MAX_LISTED, cursor, group=group, record=LEDGER)
-        candidates = [it for it in found.items if it.record and it.record.value.get("waiting")]
     with ThreadPoolExecutor(8) as pool:
-        return Listing([it for it in pool.map(turn_of, candidates) if it], found.cursor)
+        return Listing([it for it in pool.map(turn_of, sessions.items) if it], sessions.cursor)
+
+
+def _chained(cursor: str | None, first: _Pages, second: _Pages) -> Listing:
+    """One list after another. The cursors of the second start with "*"."""
+    items, cursor = list[tuple[str | None, Any]](), cursor or ""
+    if not cursor.startswith(_SECOND):
+        items, following = first(cursor or None)
+        if following:
+            return Listing(items, following)
+        cursor = ""
+    rest, following = second(cursor.removeprefix(_SECOND) or None)
+    items += [(f"{_SECOND}{at}", it) for at, it in rest]
+    return Listing(items, following and _SECOND + following)
 
 
 def _page(
@@ -93,20 +126,28 @@ def _page(
 
 
 def _shared(caller: Caller, size: int, cursor: str | None) -> Listing:
-    """Those that name the caller, and then the tenant's, whose cursors start with "*"."""
-    user, cursor, named = caller.user, cursor or "", []
-    if user not in (None, EVERYONE) and not cursor.startswith(EVERYONE):
-        found = _page(caller, size, cursor or None, reader_group(str(user)))
+    """Those that name the caller, and then the tenant's."""
+    user = caller.user
+
+    def named(cursor: str | None) -> Listing:
+        if user is None or user == EVERYONE:
+            return Listing([], None)
+        items, following = _page(caller, size, cursor, reader_group(user))
         # The index can lag behind a share that was taken back.
-        named = [(at, it) for at, it in found.items if user in it.shared_with and it.user != user]
-        if found.cursor:
-            return Listing(named, found.cursor)
-        cursor = ""
-    found = _page(caller, size, cursor.removeprefix(EVERYONE) or None, reader_group(EVERYONE))
+        return Listing(
+            [(at, it) for at, it in items if user in _readers(it) and it.user != user], following
+        )
 
-    def is_listed_here(session: SessionView) -> bool:
-        own_or_named = {session.user, *session.shared_with} - {None, EVERYONE}
-        return EVERYONE in session.shared_with and user not in own_or_named
+    def is_the_tenants(session: SessionView) -> bool:
+        own_or_named = {session.user, *_readers(session)} - {None, EVERYONE}
+        return EVERYONE in _readers(session) and user not in own_or_named
 
-    rest = [(f"{EVERYONE}{at}", it) for at, it in found.items if is_listed_here(it)]
-    return Listing(named + rest, found.cursor and EVERYONE + found.cursor)
+    def the_tenants(cursor: str | None) -> Listing:
+        items, following = _page(caller, size, cursor, reader_group(EVERYONE))
+        return Listing([(at, it) for at, it in items if is_the_tenants(it)], following)
+
+    return _chained(cursor, named, the_tenants)
+
+
+def _readers(session: SessionView) -> list[str]:
+    return [*session.shared_with, *(session.members or ())]

@@ -28,12 +28,13 @@ def post(
         prompt,
         caller.correlation_id,
         when_busy=body.when_busy,
-        key=key,
-        digest=digest(prompt, *filter(None, [body.replaces])),
+        key=caller.turn_key(session, key),
+        digest=digest(prompt, *filter(None, [body.replaces, body.metadata])),
         last_turn=body.last_turn,
         posted_by=caller.user,
         schedule_id=schedule_id,
         traceparent=caller.traceparent,
+        metadata=body.metadata,
     )
     require_budget(caller.tenant, is_repeat=lambda: repository.repeat_of(posting))
     if body.replaces is None:
@@ -60,6 +61,7 @@ def _replace(caller: Caller, session: SessionHandle, turn_id: str, posting: Post
         unfinished = [turn for turn in undone if not turn.status.final]
         rewinding.require_possible(caller, session, undone, but_for=unfinished)
         turns.cancel_all(caller, session, unfinished)
+        turns.wait_for((session, it) for it in unfinished)
     elif caller.repository(session).ledger().unfinished:
         detail = "Wait for the session's turns, or cancel them with when_busy=interrupt."
         raise ProblemError(409, "turn_unfinished", detail)

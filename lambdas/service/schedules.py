@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Annotated, Any, Self
@@ -187,6 +188,14 @@ def _post(caller: Caller, session: SessionHandle, schedule: Schedule, key: str) 
         if not follow_ups.due(caller, session, schedule.schedule_id):
             raise ProblemError(409, "follow_up_withdrawn", "It was rewound or deleted.")
         key = schedule.entry  # it runs once, whether by the clock or on request
+        if (profile := caller.repository(session).profile()[0]).members is not None:
+            if schedule.user and not profile.has_member(schedule.user):
+                raise ProblemError(
+                    403, "wrong_user", "Its poster is not one of the session's members."
+                )
+            caller = replace(
+                caller, user=schedule.user
+            )  # never with the connections of who runs it
     turn = NewTurn.model_validate({"prompt": schedule.prompt})
     return posting.post(caller, session, turn, key, schedule_id=schedule.schedule_id).turn_id
 

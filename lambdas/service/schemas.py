@@ -18,7 +18,14 @@ from lambdas.runtime.json_text import to_readable_json
 from lambdas.service.tool_schemas import offerable
 from lambdas.tenants.sharing import MAX_READERS
 from lambdas.turns.layout import TURN_ID
-from lambdas.turns.models import ClientTool, Model, TurnView, WhenBusy
+from lambdas.turns.models import (
+    MAX_KEY_CHARACTERS,
+    MAX_TURN_METADATA_BYTES,
+    ClientTool,
+    Model,
+    TurnView,
+    WhenBusy,
+)
 
 T = TypeVar("T")
 
@@ -141,15 +148,28 @@ Readers = Annotated[
     _within(MAX_READERS_BYTES),
     AfterValidator(lambda it: list(dict.fromkeys(it))),
 ]
+Members = Annotated[
+    Readers | None,
+    Field(
+        description='The users who may read the session and post to it. "*" is the whole tenant.'
+        " For operators, and a session with no `user`."
+    ),
+]
 
 
 class NewSession(Request):
+    """With `key`, only `prompt` counts if the session exists already."""
+
+    key: Annotated[str, Field(min_length=1, max_length=MAX_KEY_CHARACTERS)] | None = Field(
+        default=None, description="Your own name for the session, such as a thread's id."
+    )
     prompt: PromptField | None = None
     agent: Name | None = None
     version: Name | None = Field(default=None, description="Only an operator may name one.")
     user: Name | None = None
     metadata: Metadata | None = None
     tools: Tools | None = None
+    members: Members = None
 
 
 LastTurn = Annotated[
@@ -170,6 +190,9 @@ class NewTurn(Request):
         description="Rewind to before this turn and post the new one: both or neither.",
     )
     last_turn: LastTurn = None
+    metadata: Annotated[dict[str, Any], _within(MAX_TURN_METADATA_BYTES)] | None = Field(
+        default=None, description="Your own. The turn's notifications carry it."
+    )
 
 
 class Cancel(Request):
@@ -188,6 +211,7 @@ class Labels(Request):
     shared_with: Readers | None = Field(
         default=None, description='The users who may read the session. "*" is the whole tenant.'
     )
+    members: Members = None
 
 
 class NewFork(Request):
@@ -289,6 +313,8 @@ class SessionView(Model):
     thread_id: str | None = Field(description="The AG-UI thread that created it.")
     forked_from: str | None
     shared_with: list[str]
+    members: list[str] | None = Field(description="Null unless it has been given members.")
+    key: str | None
     read_only: bool = Field(description="The caller is one of its readers, and no more.")
 
 

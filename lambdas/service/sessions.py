@@ -8,6 +8,7 @@ from lambdas.runtime.metrics import Metric
 from lambdas.runtime.settings import Agents
 from lambdas.runtime.telemetry import count
 from lambdas.runtime.times import timestamp
+from lambdas.service import audit, members
 from lambdas.service.access.caller import Caller, digest, successors_group
 from lambdas.service.access.permissions import Permission
 from lambdas.service.budget import require_budget
@@ -17,7 +18,7 @@ from lambdas.service.schemas import Created, Labels, NewSession, SessionDetail, 
 from lambdas.tenants import sharing
 from lambdas.turns import changes, layout
 from lambdas.turns.layout import PROFILE, TOOLS
-from lambdas.turns.models import Posting, Profile, Prompt
+from lambdas.turns.models import EVERYONE, Posting, Profile, Prompt
 from lambdas.turns.queue import TurnQueue
 from store_adapter import Change, Join, Put, SessionHandle, SessionInfo, random_id
 
@@ -28,10 +29,7 @@ def create(
     """Create a session with its first turn, or find the one that this very request created."""
     given = body.model_dump(exclude_none=True)
     prompt: Prompt | None = given.pop("prompt", None)
-    profile = profile_for(caller, body.agent, body.user, body.metadata)
-    if body.version is not None:
-        caller.require(Permission.OPERATOR)
-        profile = profile.but(version=_known_version(profile.agent, body.version))
+    profile = new_profile(caller, body)
     origin = digest("create", prompt, *([given] if given else []))
     ledger = layout.new_ledger(random_id(), profile, origin)
     empty = queue = TurnQueue(ledger, {}, time.time())
@@ -46,6 +44,7 @@ def create(
         queue = changes.accept(empty, secrets.token_hex(6), posting, limit=1)
         also += layout.posting_writes(queue, posting)
     _, live, writes = layout.writes(empty, queue, {})
+    record_members(caller, session_id, profile)
     session, created = caller.sessions.create(session_id, live, *writes, *also)
     turn_id = next(iter(queue.turns), None)
     if not created:
@@ -58,6 +57,22 @@ def create(
         count(Metric.TURNS_ACCEPTED, int(created))
         caller.wake(session_id)
     return Created(session_id=session_id, turn_id=turn_id)
+
+
+def new_profile(caller: Caller, body: NewSession) -> Profile:
+    profile = profile_for(caller, body.agent, body.user, body.metadata).but(key=body.key)
+    if body.members is not None:  # it is not an operator's own, as their others are
+        profile = profile.but(user=body.user, members=body.members)
+        members.require_valid(caller, profile)
+    if body.version is not None:
+        caller.require(Permission.OPERATOR)
+        profile = profile.but(version=_known_version(profile.agent, body.version))
+    return profile
+
+
+def record_members(caller: Caller, session_id: str, new: Profile) -> None:
+    if new.members and not caller.sessions.find(session_id):
+        audit.record(caller, "share", "members", session_id=session_id, people=new.members)
 
 
 def profile_for(
@@ -73,19 +88,48 @@ def profile_for(
 def profile_writes(profile: Profile, tools: list[dict[str, Any]] | None) -> list[Change]:
     writes: list[Change] = [Put(PROFILE, profile.stored())] if profile != Profile() else []
     writes += [Put(TOOLS, tools)] if tools else []
+    writes += map(Join, map(sharing.reader_group, profile.readers))
     return [*writes, Join(layout.user_group(profile.user))] if profile.user else writes
 
 
 def update(caller: Caller, session: SessionHandle, body: Labels) -> None:
     given = {name: it for name, it in body.model_dump().items() if name in body.model_fields_set}
-    empty: dict[str, object] = {"metadata": {}, "shared_with": []}
-    fields = {name: given.pop(name) or empty[name] for name in empty.keys() & given.keys()}
+    fields = {
+        name: given.pop(name) for name in given.keys() & {"metadata", "shared_with", "members"}
+    }
     tools = [Put(TOOLS, given.pop("tools") or [])] if "tools" in given else []
     if fields or tools:
         caller.require(Permission.DIRECT, session)
-        sharing.update_profile(session.records, lambda profile: profile.but(**fields), *tools)
+        _update_profile(caller, session, fields, tools)
     if given:
         session.append(label_entries(session.session_id, given))
+
+
+def _update_profile(
+    caller: Caller, session: SessionHandle, fields: dict[str, Any], also: list[Put]
+) -> None:
+    def change(before: Profile) -> Profile:
+        empty: dict[str, object] = {
+            "metadata": {},
+            "shared_with": [],
+            "members": before.members and [],
+        }
+        after = before.but(
+            **{name: empty[name] if it is None else it for name, it in fields.items()}
+        )
+        if fields.keys() - {"metadata"}:
+            members.require_valid(caller, after)
+        if after.shared_with != before.shared_with:
+            readers.write("readers", session_id=session.session_id, people=after.shared_with)
+        if after.members is not None and after.members != before.members:
+            posters.write("members", session_id=session.session_id, people=after.members)
+            members.prepare(caller, session)
+        return after
+
+    with audit.Entry(caller, "share") as readers, audit.Entry(caller, "share") as posters:
+        before, after = sharing.update_profile(session.records, change, *also)
+    if before.members != after.members:
+        members.stop_removed(caller, session, before, after)
 
 
 def detail(caller: Caller, session: SessionHandle) -> SessionDetail:
@@ -107,8 +151,8 @@ def view(caller: Caller, info: SessionInfo, profile: Profile) -> SessionView:
     def short(name: str) -> str | None:
         return str(info.summary.get(name) or "")[:500] or None
 
-    if read_only := Permission.MANAGE not in caller.granted(profile):
-        own_share = [it for it in profile.shared_with if it in (caller.user, sharing.EVERYONE)]
+    if read_only := Permission.DECIDE not in caller.granted(profile):
+        own_share = [it for it in profile.shared_with if it in (caller.user, EVERYONE)]
         profile = Profile(agent=profile.agent, user=profile.user, shared_with=own_share)
     return SessionView(
         session_id=info.session_id,
@@ -124,6 +168,8 @@ def view(caller: Caller, info: SessionInfo, profile: Profile) -> SessionView:
         thread_id=profile.thread_id,
         forked_from=profile.forked_from,
         shared_with=profile.shared_with,
+        members=profile.members,
+        key=profile.key,
         read_only=read_only,
     )
 

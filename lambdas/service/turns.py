@@ -1,6 +1,7 @@
 """What a caller can do to a turn. The rules are in `lambdas.turns.changes`."""
 
 import time
+from collections.abc import Iterable
 
 from lambdas.runtime.telemetry import logger
 from lambdas.service import audit
@@ -24,6 +25,7 @@ def cancel(
 ) -> Turn:
     repository = caller.repository(session)
     before = existing(repository, turn_id)
+    caller.require_own(session, [before])
 
     def change(queue: TurnQueue, turn: Turn) -> TurnQueue:
         after = changes.cancel(queue, turn, while_pending=while_pending)
@@ -38,17 +40,23 @@ def cancel(
 
 
 def cancel_all(caller: Caller, session: SessionHandle, unfinished: list[Turn]) -> None:
-    """Newest first, so that none gets to start. Returns once they have ended, or time is up."""
-    repository, give_up = caller.repository(session), time.monotonic() + _CANCEL_SECONDS
+    """Newest first, so that none gets to start."""
+    repository = caller.repository(session)
     before_cancelling(caller, session, unfinished)
     for before in sorted(unfinished, key=lambda it: -it.number):
         turn = repository.apply(changes.cancel, before.turn_id, with_all=True)
         _leave_backlog(caller, session, before, turn)
-    for turn in unfinished:
-        at_rest(repository, turn.turn_id, max(give_up - time.monotonic(), 0))
+
+
+def wait_for(cancelled: Iterable[tuple[SessionHandle, Turn]]) -> None:
+    """Returns once they have ended, or time is up."""
+    give_up = time.monotonic() + _CANCEL_SECONDS
+    for session, turn in cancelled:
+        at_rest(TurnReader(session.records), turn.turn_id, max(give_up - time.monotonic(), 0))
 
 
 def before_cancelling(caller: Caller, session: SessionHandle, unfinished: list[Turn]) -> None:
+    caller.require_own(session, unfinished)
     for turn in filter(_would_stop, unfinished):
         audit.record(caller, "cancel", "cancelled", **_described(session, turn))
 
@@ -76,10 +84,10 @@ def decide(caller: Caller, session: SessionHandle, turn_id: str, body: Answer) -
         input=body.input,
         remember=body.remember,
     )
-    existing(repository, turn_id)
+    caller.require_own(session, [existing(repository, turn_id)])
     # Anything more than a yes or a no directs the agent.
     if body.input is not None or body.answers or body.reason or body.remember:
-        caller.require(Permission.DIRECT, session)
+        caller.require(Permission.POST, session)
     by = caller.actor(body.by)
 
     def change(queue: TurnQueue, turn: Turn) -> TurnQueue:
@@ -107,7 +115,7 @@ def forget(caller: Caller, session: SessionHandle, tool: str) -> None:
         detail = f"{tool[:64]!r} is not remembered. These are: {', '.join(remembered) or 'none'}."
         raise ProblemError(404, "tool_not_remembered", detail)
     audit.record(caller, "decision", "forgotten", session_id=session.session_id, tool=tool)
-    repository.forget(tool)
+    repository.amend(lambda ledger: ledger.without_remembered([tool]))
 
 
 def deliver(caller: Caller, session: SessionHandle, turn_id: str, body: ToolResult) -> Turn:
@@ -116,6 +124,7 @@ def deliver(caller: Caller, session: SessionHandle, turn_id: str, body: ToolResu
         caller.require(Permission.OPERATOR)
     repository, content = caller.repository(session), body.model_dump()["content"]
     turn = existing(repository, turn_id)
+    caller.require_own(session, [turn])
     if json_bytes(content) > MAX_RESULT_BYTES:
         detail = (
             f"A result may be {MAX_RESULT_BYTES // 2**20} MiB at most. The turn is still waiting:"
@@ -128,12 +137,13 @@ def deliver(caller: Caller, session: SessionHandle, turn_id: str, body: ToolResu
     return repository.apply(changes.decide, turn.turn_id, str(body.tool_use_id), result)
 
 
-def view(caller: Caller, turn: Turn) -> TurnView:
-    """A rating's comment is for operators, and for whoever wrote it."""
+def view(caller: Caller, session: SessionHandle, turn: Turn) -> TurnView:
+    """A rating's comment is for operators, and for whoever wrote it. Readers get no metadata."""
     if caller.operator:
         return turn.view().but(ratings=turn.every_rating)
     own = [it for it in turn.every_rating if it.by == caller.user]
-    return turn.view().but(feedback=next(iter(own), None), ratings=own)
+    metadata = {} if caller.only_reads(session) else turn.metadata
+    return turn.view().but(feedback=next(iter(own), None), ratings=own, metadata=metadata)
 
 
 def at_rest(repository: TurnReader, turn_id: str, seconds: float) -> Turn:

@@ -23,7 +23,7 @@ def warm_session(request: Request) -> Response:
 
 
 ROUTES = [
-    CheckedRoute("POST", "/v1/sessions/{session_id}/warm", warm_session, Permission.DIRECT),
+    CheckedRoute("POST", "/v1/sessions/{session_id}/warm", warm_session, Permission.POST),
     CheckedRoute(
         "GET",
         "/v1/sessions/{session_id}/turns/{turn_id}/stream",

@@ -22,7 +22,7 @@ from lambdas.runtime.settings import Limits
 from lambdas.runtime.stores import table
 from lambdas.runtime.times import epoch
 from lambdas.tenants.kind import Json, Kind, Listed, Partition
-from lambdas.turns.models import Model
+from lambdas.turns.models import EVERYONE, Model
 from lambdas.turns.queue import RefusedError
 from store_adapter import random_id
 from store_adapter.keys import RANDOM_ID
@@ -177,7 +177,7 @@ def _pseudonymise(tenant: str, user: str | None) -> Iterator[None]:
     key = _key(tenant)
 
     def new(name: str) -> str:
-        if user not in (None, name) or name == "*" or re.fullmatch(_PSEUDONYM, name):
+        if user not in (None, name) or name == EVERYONE or re.fullmatch(_PSEUDONYM, name):
             return name
         return "erased-" + hmac.new(key, json.dumps(name).encode(), hashlib.sha256).hexdigest()[:16]
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from lambdas.runtime import dynamodb
 from lambdas.runtime.json_text import to_json
@@ -19,7 +19,7 @@ from lambdas.runtime.stores import table
 from lambdas.runtime.times import timestamp
 from lambdas.tenants.kind import Partition, transient
 from lambdas.turns.layout import TURN_ID, Move
-from lambdas.turns.models import Ledger, Model
+from lambdas.turns.models import MAX_KEY_CHARACTERS, MAX_TURN_METADATA_BYTES, Ledger, Model
 from store_adapter import Encoded, encode, random_id
 from store_adapter.keys import RANDOM_ID
 
@@ -33,8 +33,9 @@ SET_ASIDE = Partition("#unsendable", {"notifier": "PutItem"})
 """Keeps, for 14 days, the notices that can never be sent."""
 KIND = transient("notices", OUTBOX, SET_ASIDE)
 _KEPT_SECONDS = 14 * 24 * 3600
-_MAX_CHARACTERS = 24_000
-# Escaped, a character takes up to 12 bytes. Ten events with three such names fit in one request.
+_MAX_CHARACTERS = 90_000
+# Escaped, a character takes up to 12 bytes. Ten events with three such names, a key and metadata
+# fit in one request.
 _MAX_NAME_CHARACTERS = 512
 _SESSION_ID = r"^[0-9a-fA-F-]{36}$"
 
@@ -45,7 +46,16 @@ class Notification(Model):
     id: str
     type: str
     timestamp: str
-    data: dict[str, str | None]
+    data: dict[str, Any]
+
+
+def _sendable(metadata: dict[str, Any]) -> dict[str, Any]:
+    if (
+        len(json.dumps(metadata, separators=(",", ":"), allow_nan=False))
+        > 3 * MAX_TURN_METADATA_BYTES
+    ):
+        raise ValueError("The metadata is too large.")
+    return metadata
 
 
 class _Notice(Model):
@@ -58,6 +68,8 @@ class _Notice(Model):
         Annotated[str, Field(pattern=f"^{TURN_ID}$")],
         Literal["completed", "failed", "cancelled", "waiting"],
     ]
+    key: str | None = Field(default=None, max_length=MAX_KEY_CHARACTERS)
+    metadata: dict[str, Annotated[dict[str, Any], AfterValidator(_sendable)]] = Field(default={})
 
 
 class FollowUpRequest(Model):
@@ -87,7 +99,8 @@ def actions(
         return []
     owner = {"tenant": tenant, "session_id": session_id, "agent": ledger.agent, "user": ledger.user}
     at = time.time()
-    text = to_json({**owner, "at": at, "turns": turns})
+    metadata = {it.turn_id: it.metadata for _, it in moves if it.metadata and it.turn_id in turns}
+    text = to_json({**owner, "at": at, "turns": turns, "key": ledger.key, "metadata": metadata})
     return [_put(tenant, at, notice=text)]
 
 
@@ -111,6 +124,8 @@ def parse(item: dict[str, Any]) -> list[Notification] | FollowUpRequest:
                 "turn_id": turn_id,
                 "agent": notice.agent or DEFAULT_AGENT,
                 "user": notice.user,
+                "key": notice.key,
+                "metadata": notice.metadata.get(turn_id, {}),
             },
         )
         for turn_id, status in notice.turns.items()

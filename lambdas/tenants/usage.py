@@ -125,7 +125,9 @@ def actions(tenant: str, session_id: str, ledger: Ledger, moves: Sequence[Move])
         growth = Amount.of(after) - Amount.of(before)
         # A rating counts on the day that its turn ended, so a later change corrects that row.
         ended = before.finished_at if before else None
-        key = Key((ended or str(day))[:10], ledger.agent, ledger.user, after.version, tenant)
+        # A member's name is not put to it, or another's rating could bring an erased name back.
+        user = after.posted_by if ledger.has_members and not ended else ledger.user
+        key = Key((ended or str(day))[:10], ledger.agent, user, after.version, tenant)
         sums[key] += growth
         if growth.cost_usd:
             costs[after.turn_id] = growth.cost_usd
@@ -147,7 +149,8 @@ def count_orphan(
         since=Decimal(str(since)),
     )
     if not store.backend.transact(*named, no_erasure):
-        store.backend.transact(*actions(tenant, session_id, ledger.but(user=None), [move]))
+        nameless = ledger.but(user=None, has_members=False)
+        store.backend.transact(*actions(tenant, session_id, nameless, [move]))
 
 
 def report(

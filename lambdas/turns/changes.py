@@ -102,6 +102,7 @@ def accept(queue: TurnQueue, suffix: str, posting: Posting, *, limit: int) -> Tu
         correlation_id=posting.correlation_id,
         prompt=text_of(prompt),
         posted_by=posting.posted_by,
+        metadata=posting.metadata or {},
         schedule_id=posting.schedule_id,
         traceparent=posting.traceparent,
         inline_prompt=isinstance(prompt, str),
@@ -138,10 +139,16 @@ def release(queue: TurnQueue, turn: Turn, call_id: str) -> TurnQueue:
 
 
 def join(queue: TurnQueue, turn: Turn) -> TurnQueue:
-    """Claim the steering turns before their prompts go to the model, so no cancel comes between."""
+    """Claim the steering turns before their prompts go to the model, so no cancel comes between.
+
+    Another member's would be carried out with this poster's connections, so it waits its turn.
+    """
     if turn.status is Status.RUNNING and not turn.cancel_requested:
         for other in queue.steering:
-            queue = queue.put(other.but(joined=other.joined or turn.turn_id))
+            if queue.ledger.has_members and other.posted_by != turn.posted_by:
+                queue = queue.put(other.but(steering=False, joined=None))
+            else:
+                queue = queue.put(other.but(joined=other.joined or turn.turn_id))
     return queue
 
 
@@ -218,6 +225,9 @@ def decide(
         raise RefusedError("not_pending", f"The request expired at {pending.expires_at}.")
     if pending.approvers == "operator" and not operator:
         raise RefusedError("operator_required", "Only an operator may decide this call.")
+    if decision.remember and queue.ledger.has_members and not operator:
+        detail = "`remember` would allow other members' calls too, so only an operator may."
+        raise RefusedError("operator_required", detail)
     _require_right_kind(pending, decision)
     if decision.input is not None and turn.input_schema is not None:
         require_fit(decision.input, turn.input_schema)

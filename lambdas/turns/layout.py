@@ -1,5 +1,6 @@
 """Which records hold a session's turns, and what a change to it writes. No I/O."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -33,6 +34,8 @@ def new_ledger(workspace_id: str, profile: Profile, origin: str | None = None) -
         origin=origin,
         agent=profile.agent,
         user=profile.user,
+        key=profile.key,
+        has_members=profile.members is not None,
     )
 
 
@@ -52,13 +55,22 @@ def user_group(user: str) -> str:
     return f"user/{user}"
 
 
-def posting_writes(queue: TurnQueue, posting: Posting) -> list[Put]:
+def poster_group(user: str) -> str:
+    """The sessions with members that a user has posted to. It outlasts an erasure of the name."""
+    return f"poster/{hashlib.sha256(ascii(user).encode()).hexdigest()[:32]}"
+
+
+def posting_writes(queue: TurnQueue, posting: Posting) -> list[Change]:
     """What is stored beside the turn that `queue` has just accepted."""
     turn = queue.newest
-    writes = [] if turn.inline_prompt else [Put(prompt_name(turn.turn_id), posting.prompt)]
+    writes: list[Change] = (
+        [] if turn.inline_prompt else [Put(prompt_name(turn.turn_id), posting.prompt)]
+    )
     if posting.key:
         receipt = {"turn_id": turn.turn_id, "digest": posting.digest}
         writes.append(Put(key_name(posting.key), receipt, expect=None))
+    if queue.ledger.has_members and turn.posted_by:
+        writes.append(Join(poster_group(turn.posted_by)))
     return writes
 
 

@@ -15,6 +15,9 @@ from lambdas.turns.changed_files import ChangedFile
 from lambdas.turns.states import NEXT, Status
 
 QUESTION_TOOL = "AskUserQuestion"
+EVERYONE = "*"
+MAX_KEY_CHARACTERS = 255
+MAX_TURN_METADATA_BYTES = 1024
 CLIENT_SERVER = "client"
 """The model sees a client tool as `mcp__client__<name>`."""
 
@@ -156,6 +159,7 @@ class TurnView(Model):
     events_after: int
     prompt: str | None = None
     posted_by: str | None = None
+    metadata: dict[str, Any] = {}
     schedule_id: str | None = None
     started_at: str | None = None
     finished_at: str | None = None
@@ -271,6 +275,7 @@ class Posting(NamedTuple):
     posted_by: str | None = None
     schedule_id: str | None = None
     traceparent: str | None = None
+    metadata: dict[str, Any] | None = None
 
 
 class Ledger(Stored):
@@ -286,7 +291,10 @@ class Ledger(Stored):
     """A digest of the request that created the session."""
     agent: str = DEFAULT_AGENT
     user: str | None = None
-    """Copies of the profile's, which never change, for what is counted with each turn."""
+    key: str | None = None
+    """Copies of the profile's, which never change, for what is counted and told of each turn."""
+    has_members: bool = False
+    """Once it is set, it stays."""
     turns: int = 0
     events: int = 0
     unfinished: list[str] = []
@@ -335,11 +343,27 @@ class Profile(Stored):
     metadata: dict[str, Any] = {}
     shared_with: list[str] = []
     """The users who may read the session. "*" is the whole tenant."""
+    members: list[str] | None = None
+    """Those who may also post to it. Once it is a list it stays one, though it may be empty."""
+    key: str | None = None
+    """Its creator's own name for it."""
     thread_id: str | None = None
     """The AG-UI thread that made the session."""
     version: str | None = None
     """The version of its agent, if an operator named one."""
     forked_from: str | None = None
+
+    @property
+    def readers(self) -> set[str]:
+        """Members too."""
+        return {*self.shared_with, *(self.members or ())}
+
+    def has_member(self, user: str | None) -> bool:
+        return user is not None and not {user, EVERYONE}.isdisjoint(self.members or ())
+
+    def acts_for(self, turn: Turn) -> str | None:
+        """Whose connections and follow-ups the turn has."""
+        return self.user if self.members is None else turn.posted_by
 
 
 class ClientTool(Stored):

@@ -55,7 +55,7 @@ class TurnQueue:
         before = self.turns.get(turn.turn_id)
         queue = self
         if before is None or _is_news(before, turn):
-            queue = self.emit(turn.turn_id, _turn_event(turn, first=before is None))
+            queue = self.emit(turn.turn_id, _turn_event(turn, self.ledger, first=before is None))
             if turn.status.final and not turn.rewound:
                 turn = turn.but(last_event_id=queue.ledger.events)
         ledger = _ledger_after(queue.ledger, before, turn)
@@ -100,8 +100,10 @@ def _is_news(before: Turn, turn: Turn) -> bool:
     return newly_delayed or (before.status, before.rewound) != (turn.status, turn.rewound)
 
 
-def _turn_event(turn: Turn, *, first: bool) -> NewEvent:
+def _turn_event(turn: Turn, ledger: Ledger, *, first: bool) -> NewEvent:
     optional = "joined", "warnings", "rewound", "delayed_until", "delay_reason"
     when_set = (name for name in optional if getattr(turn, name))
-    shown = {"status", "error", "pending", "cost_usd", *when_set, *(["prompt"] if first else [])}
+    shown = {"status", "error", "pending", "cost_usd", *when_set}
+    if first:
+        shown |= {"prompt", "posted_by"} if ledger.has_members else {"prompt"}
     return NewEvent("turn", turn.model_dump(include=shown))

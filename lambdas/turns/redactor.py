@@ -29,8 +29,8 @@ _STRUCTURES_BY_ID = {"decisions", "job_results"}
 _SPARED = re.compile(
     r"type|subtype|role|status|kind|code|decision|approvers|name|tool_name|model|stop_reason"
     r"|signature|media_type|timestamp|digest|joined|key|released_calls|subpath|agent|user"
-    r"|forked_from|shared_with|version|rating|chain|change|sha256|baton(Turn|Version|Thinking)|startedAt"
-    r"|id|.*(_ids?|Id|ID|[uU]uids?|_at|_until)"
+    r"|forked_from|shared_with|members|version|rating|chain|change|sha256|startedAt"
+    r"|baton(Turn|Version|Thinking)|id|.*(_ids?|Id|ID|[uU]uids?|_at|_until)"
 )
 _INSIDE = re.compile(r"(/(?:workspace|memory)/)(.*)", re.DOTALL)
 _ELLIPSIS = re.compile(r"(…|\n*\.\.\.)")

@@ -127,11 +127,11 @@ class TurnRepository(TurnReader):
         self._wake()  # the first request may have died before it could
         return self._turn_of(self._required(turn_name(receipt.value["turn_id"])))
 
-    def forget(self, tool: str) -> None:
-        """Take back a `remember`."""
+    def amend(self, change: Callable[[Ledger], Ledger]) -> None:
+        """Commit a change that is no turn's."""
 
         def attempt(seen: _Seen) -> bool | None:
-            ledger = seen.queue.ledger.without_remembered([tool])
+            ledger = change(seen.queue.ledger)
             if ledger == seen.queue.ledger:
                 return None if seen.cached else True
             self._commit(seen, replace(seen.queue, ledger=ledger))

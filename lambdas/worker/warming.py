@@ -57,6 +57,7 @@ async def _launch_for(session: IdleSession, scratch: Scratch) -> Launch | None:
         subagents=partial(subagents_of, session),
         files=session,
         memory=agent.memory_for(profile.user) is not None,
+        has_members=session.ledger.has_members,
         credentials=NONE_READ,
         may_keep=True,
     )

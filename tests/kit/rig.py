@@ -263,13 +263,16 @@ class Rig:
         return [it for it in sent if "DelaySeconds" in it and session_id in it["MessageBody"]]
 
     def items(self, session_id):
+        """All that the table has of a session, but for the audit trail, which outlasts it."""
         scan = self.stack.emulator.client("dynamodb").get_paginator("scan")
         pages = scan.paginate(
             TableName=STORAGE.table_name,
             FilterExpression="contains(pk, :id) OR contains(sk, :id)",
             ExpressionAttributeValues={":id": {"S": session_id}},
         )
-        return [item for page in pages for item in page["Items"]]
+        return [
+            item for page in pages for item in page["Items"] if "#audit/" not in item["pk"]["S"]
+        ]
 
     def objects(self, session_id):
         listing = self.stack.emulator.client("s3").list_objects_v2(Bucket=STORAGE.bucket_name)

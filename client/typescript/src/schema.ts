@@ -38,6 +38,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/audit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List who did what in the tenant, newest first. The session may have been purged */
+        get: operations["list_audit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/backup/items": {
         parameters: {
             query?: never;
@@ -48,7 +65,7 @@ export interface paths {
         /** List all that the tenant has, or one user. The first item is the tenant itself */
         get: operations["list_backup_items"];
         put?: never;
-        /** Restore schedules, usage and the budget. What exists is left as it is */
+        /** Restore schedules, usage, the budget and the audit trail. What exists is left as it is */
         post: operations["restore_items"];
         delete?: never;
         options?: never;
@@ -363,7 +380,10 @@ export interface paths {
          */
         get: operations["list_sessions"];
         put?: never;
-        /** Create a session, and queue its first turn if there is a prompt */
+        /**
+         * Create a session, and queue its first turn if there is a prompt
+         * @description If the caller has a session with this `key`, the prompt goes to that one, and the status is 200.
+         */
         post: operations["create_session"];
         delete?: never;
         options?: never;
@@ -409,7 +429,7 @@ export interface paths {
         delete: operations["delete_session"];
         options?: never;
         head?: never;
-        /** Set or clear a session's title, tag, metadata, client tools and readers */
+        /** Set or clear a session's title, tag, metadata, client tools, readers and members */
         patch: operations["label_session"];
         trace?: never;
     };
@@ -1061,6 +1081,72 @@ export interface components {
             [key: string]: unknown;
         };
         /**
+         * AuditItem
+         * @description Something that a caller did, or was refused. It holds names and ids, and no content.
+         */
+        AuditItem: {
+            /**
+             * Action
+             * @enum {string}
+             */
+            action: "decision" | "cancel" | "rewind" | "share" | "deletion" | "restore" | "redaction" | "erasure" | "backup" | "export" | "budget" | "secret" | "connection" | "schedule" | "refusal";
+            /** At */
+            at: string;
+            /**
+             * Correlation Id
+             * @description The request's, as the logs have it.
+             */
+            correlation_id: string;
+            /**
+             * Digest
+             * @description SHA-256 of the input that was allowed.
+             */
+            digest: string | null;
+            /**
+             * Outcome
+             * @description What came of it. docs/audit.md lists each action's.
+             */
+            outcome: string;
+            /**
+             * People
+             * @description The users that it was done to, or for.
+             * @default []
+             */
+            people: string[];
+            /**
+             * Principal
+             * @description The signer's ARN, or `token:` and the subject.
+             */
+            principal: string | null;
+            /**
+             * Restored
+             * @description It came from a backup, so staff wrote it.
+             * @default false
+             */
+            restored: boolean;
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "operator" | "staff";
+            /** Session Id */
+            session_id: string | null;
+            /**
+             * Target
+             * @description What else it was done to.
+             */
+            target: string | null;
+            /** Tool */
+            tool: string | null;
+            /** Turn Id */
+            turn_id: string | null;
+            /**
+             * User
+             * @description In whose name it was done. Staff can name anyone.
+             */
+            user: string | null;
+        };
+        /**
          * Budget
          * @description `spent_usd` includes the turns that are running.
          */
@@ -1235,6 +1321,11 @@ export interface components {
         };
         /** Erasure */
         Erasure: {
+            /**
+             * Kept Sessions
+             * @description The sessions with members that the user wrote in. They are others' too, so they stay: redact or purge each.
+             */
+            kept_sessions: string[];
             /** Tenant */
             tenant: string;
             /** User */
@@ -1432,7 +1523,7 @@ export interface components {
         };
         /**
          * Item
-         * @description `kind` is tenant, sessions, memories, schedules, usage, budget, secrets or connections.
+         * @description `kind`: tenant, audit, sessions, memories, schedules, usage, budget, secrets, connections.
          *
          *     A session or a memory has only its `id` here. A secret or a connection has only its name.
          */
@@ -1456,6 +1547,12 @@ export interface components {
          * @description A field that is left out stays as it is; null clears it.
          */
         Labels: {
+            /**
+             * Members
+             * @description The users who may read the session and post to it. "*" is the whole tenant. For operators, and a session with no `user`.
+             * @default null
+             */
+            members?: string[] | null;
             /**
              * Metadata
              * @default null
@@ -1701,13 +1798,28 @@ export interface components {
             /** Value */
             value: string;
         };
-        /** NewSession */
+        /**
+         * NewSession
+         * @description With `key`, only `prompt` counts if the session exists already.
+         */
         NewSession: {
             /**
              * Agent
              * @default null
              */
             agent?: string | null;
+            /**
+             * Key
+             * @description Your own name for the session, such as a thread's id.
+             * @default null
+             */
+            key?: string | null;
+            /**
+             * Members
+             * @description The users who may read the session and post to it. "*" is the whole tenant. For operators, and a session with no `user`.
+             * @default null
+             */
+            members?: string[] | null;
             /**
              * Metadata
              * @default null
@@ -1767,6 +1879,14 @@ export interface components {
              * @default null
              */
             last_turn?: string | null;
+            /**
+             * Metadata
+             * @description Your own. The turn's notifications carry it.
+             * @default null
+             */
+            metadata?: {
+                [key: string]: unknown;
+            } | null;
             /** Prompt */
             prompt: string | (components["schemas"]["TextBlock"] | components["schemas"]["ImageBlock"] | components["schemas"]["DocumentBlock"])[];
             /**
@@ -1817,6 +1937,13 @@ export interface components {
             cursor: string | null;
             /** Items */
             items: components["schemas"]["AgentView"][];
+        };
+        /** Page[AuditItem] */
+        Page_AuditItem_: {
+            /** Cursor */
+            cursor: string | null;
+            /** Items */
+            items: components["schemas"]["AuditItem"][];
         };
         /** Page[ConnectionView] */
         Page_ConnectionView_: {
@@ -2198,8 +2325,15 @@ export interface components {
             first_prompt: string | null;
             /** Forked From */
             forked_from: string | null;
+            /** Key */
+            key: string | null;
             /** Last Event Id */
             last_event_id: number;
+            /**
+             * Members
+             * @description Null unless it has been given members.
+             */
+            members: string[] | null;
             /** Metadata */
             metadata: {
                 [key: string]: unknown;
@@ -2255,6 +2389,13 @@ export interface components {
             first_prompt: string | null;
             /** Forked From */
             forked_from: string | null;
+            /** Key */
+            key: string | null;
+            /**
+             * Members
+             * @description Null unless it has been given members.
+             */
+            members: string[] | null;
             /** Metadata */
             metadata: {
                 [key: string]: unknown;
@@ -2539,6 +2680,12 @@ export interface components {
             joined?: string | null;
             pending: components["schemas"]["Pending"] | null;
             /**
+             * Posted By
+             * @description Likewise, if the session has members.
+             * @default null
+             */
+            posted_by?: string | null;
+            /**
              * Prompt
              * @description In a turn's first event.
              * @default null
@@ -2696,6 +2843,13 @@ export interface components {
             joined: string | null;
             /** Last Event Id */
             last_event_id: number | null;
+            /**
+             * Metadata
+             * @default {}
+             */
+            metadata: {
+                [key: string]: unknown;
+            };
             /** Model */
             model: string | null;
             pending: components["schemas"]["Pending"] | null;
@@ -2889,6 +3043,13 @@ export interface components {
             joined: string | null;
             /** Last Event Id */
             last_event_id: number | null;
+            /**
+             * Metadata
+             * @default {}
+             */
+            metadata: {
+                [key: string]: unknown;
+            };
             /** Model */
             model: string | null;
             pending: components["schemas"]["Pending"] | null;
@@ -3017,6 +3178,57 @@ export interface operations {
                 };
                 content: {
                     "text/event-stream": unknown;
+                };
+            };
+            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
+            "5XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_audit: {
+        parameters: {
+            query?: {
+                /** @description Only those. */
+                session_id?: string | null;
+                /** @description Only those. */
+                user?: string | null;
+                /** @description The first UTC day. */
+                from?: string | null;
+                /** @description The last UTC day. */
+                to?: string | null;
+                /** @description The most items in one page. */
+                limit?: number;
+                /** @description From the page before. */
+                cursor?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_AuditItem_"];
                 };
             };
             /** @description A problem. Its `code` is stable; docs/api.md lists them. */
@@ -4318,7 +4530,7 @@ export interface operations {
                 user?: string | null;
                 /** @description Only those. */
                 tag?: string | null;
-                /** @description Those that others have shared with the caller. */
+                /** @description Those that the caller is a reader or a member of. */
                 shared?: boolean;
                 /** @description Those that were deleted, and can be restored. */
                 deleted?: boolean;
@@ -4378,6 +4590,15 @@ export interface operations {
             };
         };
         responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Created"];
+                };
+            };
             /** @description Created */
             201: {
                 headers: {

@@ -52,7 +52,7 @@ def list_changes(
     return files.changes(wanted, limit, cursor)
 
 
-@route("GET", "/sessions/<session_id>/rewind", {200: Page[FileChange]}, Permission.MANAGE)
+@route("GET", "/sessions/<session_id>/rewind", {200: Page[FileChange]}, Permission.DECIDE)
 def preview_rewind(
     session: SessionHandle,
     turn_id: Annotated[str, Query(max_length=500, description="The first turn to undo.")],

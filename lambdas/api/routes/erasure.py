@@ -5,7 +5,7 @@ from pydantic import Field
 from lambdas.api.app import current_caller, route
 from lambdas.api.replies import Reply, reply
 from lambdas.runtime.telemetry import logger
-from lambdas.service import audit
+from lambdas.service import audit, members
 from lambdas.service.access.permissions import Permission
 from lambdas.service.data import redaction
 from lambdas.service.data.redaction import NewRedaction, Redaction
@@ -24,6 +24,10 @@ class NewErasure(Request):
 class Erasure(Model):
     tenant: str
     user: str | None
+    kept_sessions: list[str] = Field(
+        description="The sessions with members that the user wrote in. They are others' too,"
+        " so they stay: redact or purge each."
+    )
 
 
 @route("POST", "/erase", {202: Erasure}, Permission.OPERATOR)
@@ -43,8 +47,9 @@ def erase(body: NewErasure) -> Reply:
         detail = "user: Should not be null. To erase the whole tenant, leave it out."
         raise ProblemError(422, "invalid_request", detail)
     audit.record(caller, "erasure", "ordered", people=[body.user] if body.user else [])
+    kept = members.withdraw(caller, body.user) if body.user else []
     logger.info("Erasure ordered", order=ErasureOrder.place(caller.tenant, body.user).id)
-    return reply(Erasure(tenant=caller.tenant, user=body.user), 202)
+    return reply(Erasure(tenant=caller.tenant, user=body.user, kept_sessions=kept), 202)
 
 
 @route(

@@ -35,7 +35,7 @@ class NewFeedback(Request):
     comment: Remark | None = None
 
 
-@route("PUT", FEEDBACK, {200: Feedback}, Permission.DIRECT)
+@route("PUT", FEEDBACK, {200: Feedback}, Permission.POST)
 def put_feedback(session: SessionHandle, turn_id: str, body: NewFeedback) -> Reply:
     """Rate a turn that has ended. This replaces only the caller's own earlier feedback."""
     feedback = Feedback(**dict(body), by=current_caller().user, at=timestamp())
@@ -43,7 +43,7 @@ def put_feedback(session: SessionHandle, turn_id: str, body: NewFeedback) -> Rep
     return reply(feedback)
 
 
-@route("DELETE", FEEDBACK, {204: None}, Permission.DIRECT)
+@route("DELETE", FEEDBACK, {204: None}, Permission.POST)
 def delete_feedback(session: SessionHandle, turn_id: str) -> Reply:
     """Remove the caller's own feedback from a turn, if it has any."""
     _rate(session, turn_id, None)

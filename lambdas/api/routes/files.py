@@ -44,7 +44,7 @@ def get_file(session: SessionHandle, path: str, sha256: Sha256 = None) -> Reply:
     return files.download(_workspace(session), path, sha256)
 
 
-@route("PUT", f"{FILES}/<path>", {200: FileView}, Permission.DIRECT)
+@route("PUT", f"{FILES}/<path>", {200: FileView}, Permission.POST)
 def put_file(
     session: SessionHandle,
     path: str,
@@ -59,13 +59,13 @@ def put_file(
     return files.store(_workspace(session), path, upload_id, if_none_match, executable=executable)
 
 
-@route("DELETE", f"{FILES}/<path>", {204: None}, Permission.DIRECT)
+@route("DELETE", f"{FILES}/<path>", {204: None}, Permission.POST)
 def delete_file(session: SessionHandle, path: str) -> Reply:
     """Delete a file."""
     return files.remove(_workspace(session), path)
 
 
-@route("PUT", ARCHIVE, {200: Unpacked}, Permission.DIRECT)
+@route("PUT", ARCHIVE, {200: Unpacked}, Permission.POST)
 def put_archive(
     session: SessionHandle,
     directory: Directory = None,

@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from lambdas.api.app import Cursor, Filter, IdempotencyKey, Limit, current_caller, route
 from lambdas.api.replies import Reply, no_content, page, reply
 from lambdas.runtime.settings import Agents
-from lambdas.service import listing, sessions
+from lambdas.service import listing, session_keys, sessions
 from lambdas.service.access import admission
 from lambdas.service.access.permissions import Permission
 from lambdas.service.files import uploads
@@ -28,7 +28,7 @@ from lambdas.service.schemas import (
 )
 from store_adapter import SessionHandle
 
-Shared = Annotated[bool, Query(description="Those that others have shared with the caller.")]
+Shared = Annotated[bool, Query(description="Those that the caller is a reader or a member of.")]
 Deleted = Annotated[bool, Query(description="Those that were deleted, and can be restored.")]
 OnlyDeleted = Annotated[
     bool, Query(description="Purge it if it is deleted, and never if it is live.")
@@ -49,9 +49,15 @@ def list_agents() -> Reply:
     return reply(Page(items=[AgentView(name=name) for name in Agents.read().names], cursor=None))
 
 
-@route("POST", "/sessions", {201: Created}, Permission.ANYONE)
+@route("POST", "/sessions", {201: Created, 200: Created}, Permission.ANYONE)
 def create_session(body: NewSession, idempotency_key: IdempotencyKey = None) -> Reply:
-    """Create a session, and queue its first turn if there is a prompt."""
+    """Create a session, and queue its first turn if there is a prompt.
+
+    If the caller has a session with this `key`, the prompt goes to that one, and the status is 200.
+    """
+    if body.key is not None:
+        found, is_new = session_keys.find_or_create(current_caller(), body, idempotency_key)
+        return reply(found, 201 if is_new else 200)
     session_id = current_caller().new_session_id(idempotency_key)
     return reply(sessions.create(current_caller(), session_id, body), 201)
 
@@ -98,7 +104,7 @@ def get_session(session: SessionHandle) -> Reply:
 
 @route("PATCH", "/sessions/<session_id>", {200: SessionDetail}, Permission.MANAGE)
 def label_session(session: SessionHandle, body: Labels) -> Reply:
-    """Set or clear a session's title, tag, metadata, client tools and readers."""
+    """Set or clear a session's title, tag, metadata, client tools, readers and members."""
     sessions.update(current_caller(), session, body)
     return reply(sessions.detail(current_caller(), session))
 
@@ -136,7 +142,7 @@ def restore_session(session: SessionHandle) -> Reply:
     return reply(sessions.detail(current_caller(), restored))
 
 
-@route("POST", "/sessions/<session_id>/rewind", {200: SessionDetail}, Permission.DIRECT)
+@route("POST", "/sessions/<session_id>/rewind", {200: SessionDetail}, Permission.POST)
 def rewind_session(session: SessionHandle, body: Rewind) -> Reply:
     """Return the conversation and the files to just before a turn.
 

@@ -27,7 +27,7 @@ class PostedPrompt(Model):
     prompt: Prompt
 
 
-@route("POST", TURNS, {202: TurnView, 303: None}, Permission.DIRECT)
+@route("POST", TURNS, {202: TurnView, 303: None}, Permission.POST)
 def post_turn(
     session: SessionHandle, body: NewTurn, idempotency_key: IdempotencyKey = None
 ) -> Reply:
@@ -52,9 +52,11 @@ def list_turns(
     if idempotency_key is None:
         found = repository.turns(after, page_size=limit + 1, reverse=order == "desc")
     else:
-        found = filter(None, [repository.posted_with(idempotency_key)])
+        found = filter(
+            None, [repository.posted_with(str(current_caller().turn_key(session, idempotency_key)))]
+        )
     shown = (it for it in found if not (it.rewound and current_caller().only_reads(session)))
-    views = ((it.turn_id, turns.view(current_caller(), it)) for it in shown)
+    views = ((it.turn_id, turns.view(current_caller(), session, it)) for it in shown)
     return fitted(session.records, reply(page(views, limit)))
 
 
@@ -75,7 +77,7 @@ def get_prompt(session: SessionHandle, turn_id: str) -> Reply:
     return fitted(session.records, reply(PostedPrompt(prompt=prompt)))
 
 
-@route("POST", f"{TURNS}/<turn_id>/cancel", {202: TurnView, 303: None}, Permission.MANAGE)
+@route("POST", f"{TURNS}/<turn_id>/cancel", {202: TurnView, 303: None}, Permission.DECIDE)
 def cancel_turn(session: SessionHandle, turn_id: str, body: Cancel) -> Reply:
     """Cancel a turn. One that is already final stays as it is.
 
@@ -84,7 +86,7 @@ def cancel_turn(session: SessionHandle, turn_id: str, body: Cancel) -> Reply:
     return _shown(session, turns.cancel(current_caller(), session, turn_id, body.tool_use_id), 202)
 
 
-@route("POST", f"{TURNS}/<turn_id>/approval", {202: TurnView, 303: None}, Permission.MANAGE)
+@route("POST", f"{TURNS}/<turn_id>/approval", {202: TurnView, 303: None}, Permission.DECIDE)
 def answer_turn(session: SessionHandle, turn_id: str, body: Answer) -> Reply:
     """Allow or deny the call that a turn is waiting on.
 
@@ -93,7 +95,7 @@ def answer_turn(session: SessionHandle, turn_id: str, body: Answer) -> Reply:
     return _shown(session, turns.decide(current_caller(), session, turn_id, body), 202)
 
 
-@route("POST", f"{TURNS}/<turn_id>/result", {202: TurnView, 303: None}, Permission.DIRECT)
+@route("POST", f"{TURNS}/<turn_id>/result", {202: TurnView, 303: None}, Permission.POST)
 def post_result(session: SessionHandle, turn_id: str, body: ToolResult) -> Reply:
     """Give a turn the result of a client tool, by `tool_use_id`, or of a job, by `key`.
 
@@ -124,10 +126,10 @@ def list_waiting(limit: Limit = 50, cursor: Cursor = None) -> Reply:
 
 
 def _shown(session: SessionHandle, turn: Turn, status: int) -> Reply:
-    return fitted(session.records, reply(turns.view(current_caller(), turn), status))
+    return fitted(session.records, reply(turns.view(current_caller(), session, turn), status))
 
 
-@route("POST", "/sessions/<session_id>/warm", {202: None}, Permission.DIRECT)
+@route("POST", "/sessions/<session_id>/warm", {202: None}, Permission.POST)
 def warm_session(session: SessionHandle) -> Reply:
     """Ready a worker and load the session, so that its next turn starts sooner.
 

@@ -5,7 +5,7 @@ import json
 import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property, partial
@@ -19,7 +19,7 @@ from lambdas.service.schemas import UUID
 from lambdas.tenants import directory
 from lambdas.tenants.repository import repository_for
 from lambdas.turns.layout import PROFILE
-from lambdas.turns.models import Profile
+from lambdas.turns.models import Profile, Turn
 from lambdas.turns.reader import TurnReader
 from lambdas.turns.repository import TurnRepository
 from lambdas.turns.wakeups import WakeUp
@@ -48,7 +48,7 @@ class Caller:
     traceparent: str | None = None
     principal: str | None = None
     withheld: list[str] = field(default_factory=list, init=False)
-    _checked: dict[str, tuple[Permissions, float]] = field(default_factory=dict, init=False)
+    _checked: dict[str, tuple[Profile, float]] = field(default_factory=dict, init=False)
 
     @property
     def operator(self) -> bool:
@@ -142,7 +142,7 @@ class Caller:
     def named(self, user: str | None) -> str | None:
         """The user that a request is for, given the one that it names."""
         if self.role < Role.STAFF and user not in (None, self.user):
-            raise ProblemError(403, "wrong_user", "A user can act only in their own name.")
+            raise _wrong_user("A user can act only in their own name.")
         if self.confined and self.user is None:
             detail = "Sessions are private here, so the token needs a `sub` claim."
             raise ProblemError(403, "user_required", detail)
@@ -159,7 +159,8 @@ class Caller:
         user = (self.named(None) if own else None) or parent.user
         if Permission.MANAGE not in granted:
             return Profile(agent=parent.agent, user=user)
-        return parent.but(user=user, shared_with=[], thread_id=None)
+        members: list[str] | None = None if user or parent.members is None else []
+        return parent.but(user=user, shared_with=[], members=members, key=None, thread_id=None)
 
     def authorize(
         self,
@@ -184,7 +185,7 @@ class Caller:
 
     def only_reads(self, session: SessionHandle) -> bool:
         """A reader gets the conversation and the files as they stand, and nothing else."""
-        return not self.may(Permission.MANAGE, session)
+        return not self.may(Permission.DECIDE, session)
 
     def hidden_turns(self, session: SessionHandle) -> Callable[[str], bool]:
         """Tells the turns that the session's user has taken back from its readers."""
@@ -201,23 +202,45 @@ class Caller:
         elif not self.may(Permission.READ, session):
             raise _not_found(session.session_id)
         elif not self.may(permission, session):
+            if self._profile(session).members is None:
+                raise _wrong_user("The session is another user's. Fork it to go on.")
+            if permission is Permission.POST:
+                raise _wrong_user("Only the session's members may do that. Fork it to go on.")
             raise ProblemError(
-                403, "wrong_user", "The session is another user's. Fork it to go on."
+                403, "operator_required", "In a session with members, only an operator may do that."
             )
+
+    def require_own(self, session: SessionHandle, turns: Iterable[Turn]) -> None:
+        """In a session with members, a turn is its poster's to decide, answer, cancel and undo."""
+        if self._is_one_of_several(session):
+            for turn in turns:
+                if turn.posted_by is None or turn.posted_by != self.user:
+                    raise _wrong_user(
+                        f"Only the poster of turn {turn.turn_id}, or an operator, may do that."
+                    )
+
+    def turn_key(self, session: SessionHandle, key: str | None) -> str | None:
+        """A turn's idempotency key as it is stored. Each member has keys of their own."""
+        return digest(self.user, key) if key and self._is_one_of_several(session) else key
+
+    def _is_one_of_several(self, session: SessionHandle) -> bool:
+        return not self.operator and self._profile(session).members is not None
 
     def may(self, permission: Permission, session: SessionHandle) -> bool:
         if permission in permissions.on_every_session(self.role, self.rules):
             return True
-        granted, at = self._checked.get(session.records.generation, (frozenset(), None))
-        # A session's user never changes, and its readers can.
-        if at is None or (
-            Permission.DIRECT not in granted and time.monotonic() > at + _RECHECK_SECONDS
-        ):
+        return permission in self.granted(self._profile(session))
+
+    def _profile(self, session: SessionHandle) -> Profile:
+        profile, at = self._checked.get(session.records.generation, (None, 0))
+        # A session's user never changes, and its readers and members can.
+        is_own = profile and profile.user is not None and profile.user == self.user
+        if profile is None or (not is_own and time.monotonic() > at + _RECHECK_SECONDS):
             if (record := session.records.get(PROFILE)) is None and not self.confined:
                 session.records.verify()  # it has no user, unless it was purged just now
-            granted = self.granted(Profile(**record.value) if record else Profile())
-            self._checked[session.records.generation] = granted, time.monotonic()
-        return permission in granted
+            profile = Profile(**record.value) if record else Profile()
+            self._checked[session.records.generation] = profile, time.monotonic()
+        return profile
 
     def granted(self, profile: Profile) -> Permissions:
         return permissions.on_session(self.role, self.rules, self.user, profile)
@@ -230,6 +253,10 @@ def successors_group(first_id: str) -> str:
 def digest(*request: object) -> str:
     """Distinguishes a repeated request from a different one with the same idempotency key."""
     return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+
+
+def _wrong_user(detail: str) -> ProblemError:
+    return ProblemError(403, "wrong_user", detail)
 
 
 def _not_found(session_id: str) -> SessionNotFoundError:

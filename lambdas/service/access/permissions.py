@@ -6,8 +6,7 @@ Every route declares one `Permission`, which is checked before the route runs.
 from enum import Enum, IntEnum, auto
 
 from lambdas.service.problems import ProblemError
-from lambdas.tenants.sharing import EVERYONE
-from lambdas.turns.models import Profile
+from lambdas.turns.models import EVERYONE, Profile
 
 
 class Role(IntEnum):
@@ -26,21 +25,27 @@ class Permission(Enum):
     STAFF = auto()
     READ = auto()
     """Read, follow, download from or fork a session."""
+    DECIDE = auto()
+    """Cancel a turn, allow or deny a call, and see what was rewound."""
+    POST = auto()
+    """Change what its agent sees or does: post, answer, rewind, rate and change files."""
     MANAGE = auto()
-    """Cancel a turn, allow or deny a call, and label or delete a session."""
+    """Label, delete or restore a session."""
     DIRECT = auto()
-    """Share a session, or change what its agent sees or does in the name of its user."""
+    """Share or redact it, set its metadata and tools, and read all of its transcript."""
 
 
 Permissions = frozenset[Permission]
 
-ON_A_SESSION = frozenset({Permission.READ, Permission.MANAGE, Permission.DIRECT})
+_OF_A_MEMBER = frozenset({Permission.READ, Permission.DECIDE, Permission.POST})
+"""On their own turns only: see `Caller.require_own`."""
+ON_A_SESSION = _OF_A_MEMBER | {Permission.MANAGE, Permission.DIRECT}
 
 
 class SessionRules(Enum):
     """What a user may do with the sessions of other users in the tenant."""
 
-    TENANT = frozenset({Permission.READ, Permission.MANAGE})
+    TENANT = frozenset({Permission.READ, Permission.DECIDE, Permission.MANAGE})
     PRIVATE = frozenset[Permission]()
 
 
@@ -59,8 +64,10 @@ def on_every_session(role: Role, rules: SessionRules) -> Permissions:
 
 def on_session(role: Role, rules: SessionRules, user: str | None, profile: Profile) -> Permissions:
     """What a caller may do with the session that has `profile`."""
-    owns = rules is not SessionRules.PRIVATE if profile.user is None else profile.user == user
-    if owns:
+    is_the_tenants = rules is not SessionRules.PRIVATE and profile.members is None
+    if is_the_tenants if profile.user is None else profile.user == user:
         return ON_A_SESSION
+    if profile.has_member(user):
+        return on_every_session(role, rules) | _OF_A_MEMBER
     shared = user in profile.shared_with or EVERYONE in profile.shared_with
     return on_every_session(role, rules) | ({Permission.READ} if shared else set())

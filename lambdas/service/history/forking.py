@@ -34,13 +34,13 @@ def fork(caller: Caller, parent: SessionHandle, session_id: str, body: NewFork) 
     ledger, (parents, tools) = repository.ledger(), repository.profile()
     profile = caller.fork_profile(parents).but(forked_from=parent.session_id)
     if point:  # the session's user may have removed what it held then
-        caller.require(Permission.MANAGE, parent)
+        caller.require(Permission.DECIDE, parent)
     rewinding.require_idle(ledger)
     moment = _moment(repository, parent, body)
     own = new_ledger(ledger.workspace_id, profile, origin)
     family.join(parent, ledger)
     with caller.sessions.draft(session_id) as child:
-        offered = [] if caller.only_reads(parent) else [tool.stored() for tool in tools]
+        offered = [it.stored() for it in tools if caller.may(Permission.MANAGE, parent)]
         records = [Put(LEDGER, own.stored()), *profile_writes(profile, offered)]
         records.append(Join(family.group(ledger)))
         records += copied_files(parent.records, child.records, moment.files)

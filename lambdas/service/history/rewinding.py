@@ -53,6 +53,7 @@ def undone_by(
     caller.repository(session).require_seen((each.turn_id for each in undone), last_turn)
     if turn.rewound and undone:
         raise NoSnapshotError("That turn has been rewound already.")
+    caller.require_own(session, undone)
     return undone
 
 

@@ -17,6 +17,7 @@ def context_of(
     return Context(
         tenant=assignment.tenant,
         user=assignment.profile.user,
+        posted_by=assignment.turn.posted_by,
         agent=assignment.profile.agent,
         metadata=deepcopy(assignment.profile.metadata),
         session_id=assignment.session_id,

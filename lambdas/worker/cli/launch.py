@@ -46,6 +46,7 @@ class Launch:
     subagents: Callable[[], Awaitable[dict[str, list[Entry]]]]
     files: Files
     memory: bool
+    has_members: bool
     credentials: str
     may_keep: bool
     withholds: bool = False
@@ -83,7 +84,7 @@ class Launch:
             await candidate.process.end()
             await self._write_transcripts()
         carried = carried_from(remembered.shell_directory(self.history), self.scratch)
-        process = CliProcess(self.options, self.history, carried)
+        process = CliProcess(self.options, self.history, carried, has_members=self.has_members)
         if holder:
             await process.give_to(holder)
         return process
@@ -106,7 +107,7 @@ class Launch:
             permission_mode="plan" if remembered.is_planning(self.history) else "default",
         )
         if self.may_keep:
-            more = self.session_id, self.version, self.credentials
+            more = self.session_id, self.version, self.credentials, self.has_members
             self._digest = kept.digest(self.options, self.agent.plugins, *more)
 
     async def _write_transcripts(self) -> None:

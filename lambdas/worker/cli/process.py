@@ -34,6 +34,7 @@ from lambdas.worker.tools import in_process
 from lambdas.worker.tools.definition_hooks import with_hooks
 from lambdas.worker.tools.hooks import Hook, ToolHooks
 from lambdas.worker.tools.reminders import with_reminders
+from lambdas.worker.tools.speaker import with_speaker
 from lambdas.worker.transcript.store import Transcript
 
 _RUNNING_TOTALS = (
@@ -51,6 +52,7 @@ class Holder:
     transcript: Transcript
     commands: CliCommands
     answer: Callable[[Relayed], Awaitable[Answer]]
+    posted_by: str | None
 
 
 class CliProcess:
@@ -62,7 +64,12 @@ class CliProcess:
     """
 
     def __init__(
-        self, options: ClaudeAgentOptions, history: list[Entry], carried: str | None
+        self,
+        options: ClaudeAgentOptions,
+        history: list[Entry],
+        carried: str | None,
+        *,
+        has_members: bool,
     ) -> None:
         self.began_at, self.began_with, self.carried = time.time(), len(history), carried
         self.frozen: set[Process] = set()
@@ -76,6 +83,8 @@ class CliProcess:
             options, lambda: self._held.hooks, Limits.read().worker_timeout_seconds
         )
         options = with_reminders(options, lambda: self._history, self._directory)
+        if has_members:
+            options = with_speaker(options, lambda: self._held.posted_by)
         self.client = ClaudeSDKClient(options)
 
     async def give_to(self, holder: Holder) -> None:

@@ -146,6 +146,7 @@ class CliRun:
             subagents=recorder.transcript.stored_subagents,
             files=self.store,
             memory=self._memory is not None,
+            has_members=self.ledger.has_members,
             credentials=self.credentials.digest,
             may_keep=not self.context.replaying,
         )
@@ -218,7 +219,14 @@ class CliRun:
             self.recorder.transcript,
             self._renewal.answering(self._commands.answer),
         )
-        holder = Holder(self._launch.options, self._hooks, transcript, self._commands, answer)
+        holder = Holder(
+            self._launch.options,
+            self._hooks,
+            transcript,
+            self._commands,
+            answer,
+            self.context.posted_by,
+        )
         self._process = process = await self._launch.process(holder)
         began = process.began_with
         self._servers.note_start(transcript.main[:began], transcript.main[began:])
@@ -372,7 +380,7 @@ class CliRun:
 
     def _add_warnings(self) -> None:
         recorder = self.recorder
-        if self.agent.agent.memory and not self._memory:
+        if self.agent.agent.memory and not (self._memory or self.ledger.has_members):
             recorder.warn("memory_unavailable", _NO_USER)
         recorder.warnings += self.store.memory_warnings
         if any(_media(prompt) < self._media_sent for prompt in recorder.transcript.own[:1]):

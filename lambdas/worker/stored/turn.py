@@ -179,7 +179,7 @@ class StoredTurn(TurnFiles):
     def token(self, name: str, oauth: OAuth, secret: Callable[[str], str]) -> str:
         from lambdas.tenants.connections.tokens import access_token  # most agents have none
 
-        request, user = self._request, self.assignment.profile.user
+        request, user = self._request, self.assignment.profile.acts_for(self._turn)
         store, until = store_for(request.tenant, request.credentials), request.deadline
         if opened := self._opened_tokens.setdefault(name, {}):
             until = min(until, time.time() + TOOL_SECONDS)  # the next call will ask again
