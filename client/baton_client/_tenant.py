@@ -6,6 +6,7 @@ from typing import Any
 from baton_client._flows import Feed, Flow, iteration, operation
 from baton_client._transport import Transport, file_path, flag, given, segment
 from baton_client.models import (
+    AuditItem,
     Budget,
     Connection,
     Content,
@@ -73,6 +74,19 @@ class TenantMethods:
         """The turns that failed: all, or those that ended from one UTC day to another."""
         query = {"agent": agent, "version": version, "tenants": _tenants(all_tenants)}
         return self._api.each(TurnSummary, "/failures", **query, **_days(start, end))
+
+    @iteration
+    def audit(
+        self,
+        *,
+        session_id: str | None = None,
+        user: str | None = None,
+        start: date | str | None = None,
+        end: date | str | None = None,
+    ) -> Feed[AuditItem]:
+        """Who did what, newest first: always, or from one UTC day to another."""
+        query = {"session_id": session_id, "user": user, **_days(start, end)}
+        return self._api.each(AuditItem, "/audit", **query)
 
     @operation
     def budget(self) -> Flow[Budget]:

@@ -3,7 +3,7 @@
 import json
 import os
 import ssl
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -116,6 +116,8 @@ class BaseClient(TenantMethods, Generic[S]):
         metadata: dict[str, Any] | None = None,
         tools: Iterable[Tool] = (),
         version: str | None = None,
+        key: str | None = None,
+        members: Sequence[str] | None = None,
         idempotency_key: str | None = None,
     ) -> Flow[S]:
         """
@@ -125,10 +127,12 @@ class BaseClient(TenantMethods, Generic[S]):
             metadata: Anything that is JSON, for the agent's `context.metadata`.
             tools: Functions that the model may call, and that run here, in this process.
             version: For an operator: run this version of the agent, instead of a drawn one.
+            key: Your own name for it. If there is a session with that key, you get it as it is.
+            members: For an operator: the users who share it, in place of `user`. "*" is everyone.
         """
         toolbox = Toolbox(tools)
         body = given(agent=agent, user=user, metadata=metadata, tools=toolbox.described or None)
-        body |= given(version=version)
+        body |= given(version=version, key=key, members=members)
         created = yield from self._api.one(Created, "POST", "/sessions", body, key=idempotency_key)
         return self._session_type(self._api, created.session_id, toolbox)
 

@@ -67,11 +67,14 @@ class BaseSession(Generic[S]):
         when_busy: WhenBusy | None = None,
         replaces: Turn | str | None = None,
         last_turn: Turn | str | None = None,
+        metadata: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
         through_jobs: bool = False,
     ) -> Flow[Turn]:
         """`send` a prompt, and `wait` for its turn."""
-        turn = yield from self._send(prompt, when_busy, replaces, last_turn, idempotency_key)
+        turn = yield from self._send(
+            prompt, when_busy, replaces, last_turn, metadata, idempotency_key
+        )
         return (yield from self._wait(turn, timeout, through_jobs))
 
     @operation
@@ -82,6 +85,7 @@ class BaseSession(Generic[S]):
         when_busy: WhenBusy | None = None,
         replaces: Turn | str | None = None,
         last_turn: Turn | str | None = None,
+        metadata: dict[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Flow[Turn]:
         """Queue a turn, and return at once.
@@ -91,8 +95,9 @@ class BaseSession(Generic[S]):
             replaces: Rewind to before this turn and queue the new one: both or neither.
             last_turn: The newest turn that you have seen, or "" for none. If a newer one would be
                 cancelled or undone, nothing is, and the error is `session_changed`.
+            metadata: Up to 1 KiB of your own, which the turn and its notifications carry.
         """
-        return self._send(prompt, when_busy, replaces, last_turn, idempotency_key)
+        return self._send(prompt, when_busy, replaces, last_turn, metadata, idempotency_key)
 
     @operation
     def wait(
@@ -226,6 +231,11 @@ class BaseSession(Generic[S]):
     def share(self, *users: str) -> Flow[SessionDetail]:
         """Replace the users who may read the session. "*" is the whole tenant; none is nobody."""
         return self._change(shared_with=users)
+
+    @operation
+    def set_members(self, *users: str) -> Flow[SessionDetail]:
+        """Replace the users who may read it and post to it. A removed one's turns are cancelled."""
+        return self._change(members=users)
 
     @operation
     def warm(self) -> Flow[None]:
@@ -402,9 +412,10 @@ class BaseSession(Generic[S]):
         when_busy: WhenBusy | None,
         replaces: Turn | str | None,
         last_turn: Turn | str | None,
+        metadata: dict[str, Any] | None,
         key: str | None,
     ) -> Flow[Turn]:
-        body = {"prompt": prompt, **given(when_busy=when_busy)}
+        body = {"prompt": prompt, **given(when_busy=when_busy, metadata=metadata)}
         body |= given(replaces=replaces and _id(replaces), last_turn=last_turn and _id(last_turn))
         return self._api.one(Turn, "POST", f"{self._path}/turns", body, key=key)
 

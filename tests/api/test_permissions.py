@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 from lambdas.api.app import PERMISSIONS
@@ -10,7 +11,7 @@ from lambdas.api.openapi import document
 from lambdas.service.access.permissions import Permission
 from lambdas.stream.routes import ROUTES as STREAM_ROUTES
 
-ANYONE, OPERATOR, STAFF, READ, MANAGE, DIRECT = Permission
+ANYONE, OPERATOR, STAFF, READ, DECIDE, POST, MANAGE, DIRECT = Permission
 REFUSALS = ("session_not_found", "wrong_user", "operator_required", "iam_required")
 
 
@@ -41,11 +42,16 @@ ROUTES = list(routes())
 # The first pattern that matches a route gives the permissions that it may declare.
 EXPECTED = {
     r"POST /sessions/\{session_id\}/fork": {READ},
-    r"(PATCH|DELETE) /sessions/\{session_id\}|POST .*/(cancel|approval|restore)": {MANAGE},
-    r"GET .*/rewind|DELETE .*/remembered/.*": {MANAGE},
+    r"(PATCH|DELETE) /sessions/\{session_id\}|POST .*/restore|DELETE .*/remembered/.*": {MANAGE},
+    r"GET .*/rewind|POST .*/(cancel|approval)": {DECIDE},
+    r"POST .*/(turns|result|rewind|warm)|(PUT|DELETE) /sessions/.*/(files/.*|archive|feedback)": {
+        POST
+    },
     r"GET /sessions/\{session_id\}.*": {READ},
     r"\w+ /sessions/\{session_id\}.*": {DIRECT, OPERATOR, STAFF},
-    r"\w+ /(usage|feedback|failures|budget|secrets|erase).*|(POST|PATCH) /schedules.*": {OPERATOR},
+    r"\w+ /(audit|usage|feedback|failures|budget|secrets|erase).*|(POST|PATCH) /schedules.*": {
+        OPERATOR
+    },
     r"GET /backup/.*": {OPERATOR, STAFF},
     r"\w+ /backup/.*": {STAFF},
     r".*": {ANYONE, OPERATOR, STAFF},
@@ -84,7 +90,7 @@ def assert_refused(caller, new_session, refusals):
 
 
 AS_A_USER = {OPERATOR: "operator_required", STAFF: "operator_required"}
-HIDDEN = dict.fromkeys((READ, MANAGE, DIRECT), "session_not_found")
+HIDDEN = dict.fromkeys((READ, DECIDE, POST, MANAGE, DIRECT), "session_not_found")
 
 
 def test_in_a_tenant_only_its_user_and_operators_direct_a_session(new_team):
@@ -92,7 +98,7 @@ def test_in_a_tenant_only_its_user_and_operators_direct_a_session(new_team):
     owner = team.person("ann")
     for caller, refusals in [
         (owner, AS_A_USER),
-        (team.person("bob"), AS_A_USER | {DIRECT: "wrong_user"}),
+        (team.person("bob"), AS_A_USER | {POST: "wrong_user", DIRECT: "wrong_user"}),
         (team.person("lee", role="operator"), {STAFF: "iam_required"}),
         (team.backend, {}),
         (other.person("ann", role="operator"), HIDDEN | {STAFF: "iam_required"}),
@@ -109,7 +115,7 @@ def test_a_private_session_is_hidden_from_strangers_and_read_only_to_its_readers
         owner.ok("PATCH", session, {"shared_with": ["rae"]})
         return session
 
-    as_a_reader = AS_A_USER | {MANAGE: "wrong_user", DIRECT: "wrong_user"}
+    as_a_reader = AS_A_USER | dict.fromkeys((DECIDE, POST, MANAGE, DIRECT), "wrong_user")
     staff = team.person("sam", role="staff", org="the vendor").acting(tenant=team.tenant)
     for caller, refusals in [
         (owner, AS_A_USER),
@@ -122,3 +128,15 @@ def test_a_private_session_is_hidden_from_strangers_and_read_only_to_its_readers
         (team.backend.acting(user="bob"), AS_A_USER | HIDDEN),
     ]:
         assert_refused(caller, new_session, refusals)
+
+
+def test_a_member_posts_and_decides_and_only_operators_do_more(new_team):
+    private, open_ = new_team(session_access="user"), new_team(session_access="tenant")
+    only_operators = {MANAGE: "operator_required", DIRECT: "operator_required"}
+    for team, name, refusals in [
+        (private, "ann", only_operators),
+        (private, "bob", HIDDEN),
+        (open_, "bob", {POST: "wrong_user", DIRECT: "operator_required"}),
+    ]:
+        new_session = partial(team.backend.new_session, members=["ann"])
+        assert_refused(team.person(name), new_session, AS_A_USER | refusals)
