@@ -15,7 +15,7 @@ from baton_client._base import WhenBusy as WhenBusy
 from typing import Any
 
 from baton_client._base import Event, Model, Status
-from pydantic import Field, constr
+from pydantic import Field
 
 
 class Agent(Model):
@@ -40,7 +40,7 @@ class AuditItem(Model):
 
     action: str
     """`decision`, `cancel`, `rewind`, `share`, `deletion`, `restore`, `redaction`, `erasure`, `backup`, `export`, `budget`, `secret`, `connection`, `schedule`, `refusal`"""
-    at: constr(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}Z$")
+    at: str
     correlation_id: str
     """The request's, as the logs have it."""
     digest: str | None = None
@@ -55,7 +55,7 @@ class AuditItem(Model):
     """It came from a backup, so staff wrote it."""
     role: str
     """`user`, `operator`, `staff`"""
-    session_id: constr(max_length=64) | None = None
+    session_id: str | None = None
     target: str | None = None
     """What else it was done to."""
     tool: str | None = None

@@ -11,6 +11,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import date
 from itertools import islice
 from typing import Literal, NamedTuple, Self
@@ -24,7 +25,7 @@ from lambdas.runtime.times import epoch
 from lambdas.tenants.kind import Json, Kind, Listed, Partition
 from lambdas.turns.models import EVERYONE, Model
 from lambdas.turns.queue import RefusedError
-from store_adapter import random_id
+from store_adapter import encode, random_id
 from store_adapter.keys import RANDOM_ID
 
 Action = Literal[
@@ -53,19 +54,20 @@ TOKEN = "token:"
 """What a principal starts with, if it is a token's subject."""
 _ITEMS, _KEY = "at/", "key"
 _PSEUDONYM = r"erased-[0-9a-f]{16}"
+_MAX_RESTORED_BYTES = 64 * 1024
 _DAY_SECONDS = 24 * 3600
 
 
 class AuditItem(Model):
     """Something that a caller did, or was refused. It holds names and ids, and no content."""
 
-    at: str = Field(pattern=f"^{_TIME}$")
+    at: str
     action: Action
     outcome: str = Field(description="What came of it. docs/audit.md lists each action's.")
     user: str | None = Field(description="In whose name it was done. Staff can name anyone.")
     role: Literal["user", "operator", "staff"]
     principal: str | None = Field(description="The signer's ARN, or `token:` and the subject.")
-    session_id: str | None = Field(default=None, max_length=64)
+    session_id: str | None = None
     turn_id: str | None = None
     tool: str | None = None
     digest: str | None = Field(default=None, description="SHA-256 of the input that was allowed.")
@@ -123,7 +125,7 @@ def newest_first(
 
 
 def _index(session_id: str) -> str:
-    return f"session/{session_id}/"
+    return f"session/{encode(session_id)}/"
 
 
 def _puts(tenant: str, item_id: str, item: AuditItem) -> list[dynamodb.Action]:
@@ -161,16 +163,13 @@ def _listed(tenant: str, user: str | None, after: str) -> Listed:
 
 def _restore(tenant: str, item_id: str, data: Json) -> None:
     """One that is there stays as it is, even if an erasure has changed it since the backup."""
-    try:
+    with suppress(ValueError):
         item = AuditItem.model_validate(data | {"restored": True})
-        valid = re.fullmatch(ITEM_ID, item_id) and epoch(item_id.partition("/")[0]) == epoch(
-            item.at
-        )
-    except ValueError:
-        valid = False
-    if not valid:
-        raise RefusedError("invalid_request", f"items: {item_id[:100]!r} is not an audit item.")
-    table().transact(*_puts(tenant, item_id, item))
+        fits = len(_text(item)) <= _MAX_RESTORED_BYTES
+        if fits and re.fullmatch(ITEM_ID, item_id) and item_id.partition("/")[0] == item.at:
+            table().transact(*_puts(tenant, item_id, item))
+            return
+    raise RefusedError("invalid_request", f"items: {item_id[:100]!r} is not an audit item.")
 
 
 def _pseudonymise(tenant: str, user: str | None) -> Iterator[None]:
