@@ -37,7 +37,8 @@ class OneWorker:
     def environments(self):
         self.rig.stack.functions["dispatcher"].wait_until_idle()
         found = self.rig.stack.functions["worker"].environments()
-        return [it for it in found if it.tenant == self.tenant]
+        own = (it for it in found if it.tenant == self.tenant)
+        return [it for it in own if "BATON_SCRATCH_DIR" not in dict(it.variables)]  # not the other
 
     def processes(self):
         workers = (psutil.Process(it.process.pid) for it in self.environments())
