@@ -25,8 +25,8 @@ from baton.local.serving import MALFORMED, body_of, in_thread, target_of
 _PAYLOAD_BYTES = 6 * 2**20
 _HEAD_BYTES = 2**16
 _STREAMED = {
-    "GET": re.compile(r"/v1/sessions/[^/]+/turns/[^/]+/stream"),
-    "POST": re.compile(r"/v1/agui/[^/]+|/v1/sessions/[^/]+/warm"),
+    "GET": re.compile(r"/v1/sessions/[^/]+/turns/[^/]+/stream|/v1/mcp/[^/]+"),
+    "POST": re.compile(r"/v1/(agui|mcp)/[^/]+|/v1/sessions/[^/]+/warm"),
 }
 # The function speaks plain HTTP, and loading certificates would delay every request.
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -155,7 +155,7 @@ def _proxy_event(request: Request, path: str, body: bytes) -> dict[str, Any]:
     return {
         "httpMethod": request.method,
         "path": path,
-        "headers": dict(request.headers.items()),
+        "headers": dict(request.headers.items()) | {"x-forwarded-proto": "http"},
         "queryStringParameters": {name: values[-1] for name, values in query.items()} or None,
         "multiValueQueryStringParameters": query or None,
         "body": base64.b64encode(body).decode() or None,

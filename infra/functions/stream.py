@@ -12,6 +12,8 @@ ROUTES = (
     ("GET", "/v1/sessions/{session_id}/turns/{turn_id}/stream"),
     ("POST", "/v1/sessions/{session_id}/warm"),
     ("POST", "/v1/agui/{agent}"),
+    ("POST", "/v1/mcp/{agent}"),
+    ("GET", "/v1/mcp/{agent}"),  # for the 405 that tells a client that no stream is on offer
 )
 _LONGEST = Duration.minutes(15)
 # Lambda Web Adapter, which AWS publishes as a layer in each region.

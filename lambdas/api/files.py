@@ -13,16 +13,10 @@ from aws_lambda_powertools.event_handler.openapi.params import Header, Query
 
 from lambdas.api.app import app, current_caller
 from lambdas.api.replies import Reply, no_content, page, redirect, reply
-from lambdas.files import snapshots
 from lambdas.files.diffs import FileDiff
-from lambdas.files.models import (
-    File,
-    Location,
-    StoredFile,
-    path_fault,
-)
+from lambdas.files.models import File, Location
 from lambdas.files.store import Files
-from lambdas.service.files import room, uploads
+from lambdas.service.files import downloads, room, uploads
 from lambdas.service.files.file_schemas import FileChange, Unpacked
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import FileView
@@ -65,11 +59,7 @@ def changes(found: list[FileDiff], limit: int, cursor: str | None) -> Reply:
 
 
 def download(files: Files, path: str, sha256: str | None = None) -> Reply:
-    stored = _existing(files, path)  # first, so that no version of a deleted file is served
-    if sha256 and sha256 != stored.file.sha256:
-        if not (earlier := snapshots.version_of(files.records, stored.file.path, sha256)):
-            raise ProblemError(409, "file_changed", "This file has changed since.")
-        stored = earlier
+    stored = downloads.version(files, _decoded(path), sha256)
     file, source = stored
     name = file.path.rpartition("/")[2]
     if isinstance(source, Location) and file.size > DIRECT_BYTES:
@@ -125,7 +115,7 @@ def download_archive(files: Files, directory: str | None) -> Reply:
 
 
 def remove(files: Files, path: str) -> Reply:
-    files.delete(_existing(files, path).file)
+    files.delete(downloads.existing(files, _decoded(path)).file)
     return no_content()
 
 
@@ -151,20 +141,8 @@ def _disposition(name: str) -> str:
     return f"attachment; filename*=UTF-8''{_encoded(name)}"
 
 
-def _existing(files: Files, path: str) -> StoredFile:
-    stored = files.get(name := _checked(path)) or files.get(files.spelled(name))
-    if stored and stored.file.kind == "link":
-        detail = "That is a symbolic link, which is never followed. An archive holds it as a link."
-        raise ProblemError(404, "file_not_found", detail)
-    if stored is None or stored.file.kind != "file":
-        raise ProblemError(404, "file_not_found", f"The {files.area} has no such file.")
-    return stored
-
-
 def _checked(path: str) -> str:
-    if fault := path_fault(name := _decoded(path)):
-        raise ProblemError(422, "invalid_path", fault)
-    return name
+    return downloads.checked(_decoded(path))
 
 
 def _folder(directory: str | None) -> str:

@@ -7,10 +7,11 @@ from urllib.parse import quote, unquote
 from lambdas.runtime import startup
 
 with startup.init_phase():
+    from aws_lambda_powertools.event_handler import Response
     from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEvent
     from aws_lambda_powertools.utilities.typing import LambdaContext
 
-    from lambdas.api import routes
+    from lambdas.api import discovery, routes
     from lambdas.runtime.stores import preload
     from lambdas.runtime.telemetry import logger, metrics
     from lambdas.service.access import admission
@@ -33,9 +34,12 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     if not _ON_EVERY_TURN.fullmatch(request.path):
         routes.declare()
     try:
-        reply = routes.app.resolve(_admitted(request, correlation_id), context)
+        if metadata := discovery.resource_metadata(request):
+            reply = _unrouted(metadata, request)
+        else:
+            reply = routes.app.resolve(_admitted(request, correlation_id), context)
     except ProblemError as problem:
-        reply = _refusal(problem, request)
+        reply = _unrouted(problem.response(), request)
     reply["multiValueHeaders"] |= {
         "X-Correlation-Id": [correlation_id],
         "X-Content-Type-Options": ["nosniff"],
@@ -58,8 +62,7 @@ def _admitted(request: APIGatewayProxyEvent, correlation_id: str) -> dict[str, A
     return request.raw_event
 
 
-def _refusal(problem: ProblemError, request: APIGatewayProxyEvent) -> dict[str, Any]:
-    response = problem.response()
+def _unrouted(response: Response[str], request: APIGatewayProxyEvent) -> dict[str, Any]:
     headers = {**response.headers, **(CORS.to_dict(request.headers.get("origin")) if CORS else {})}
     return {
         "statusCode": response.status_code,

@@ -65,6 +65,7 @@ def _streamed(paths: dict[str, Any]) -> dict[str, Any]:
     return {
         "/v1/sessions/{session_id}/turns/{turn_id}/stream": {"get": held},
         "/v1/agui/{agent}": {"post": _agui(responses)},
+        "/v1/mcp/{agent}": {"post": _mcp(responses)},
     }
 
 
@@ -92,6 +93,36 @@ def _agui(responses: dict[str, Any]) -> dict[str, Any]:
         ],
         "requestBody": {"required": True, "content": {"application/json": {"schema": run}}},
         "responses": responses | {"200": responses["200"] | {"headers": {"X-Session-Id": session}}},
+    }
+
+
+def _mcp(responses: dict[str, Any]) -> dict[str, Any]:
+    """This protocol has a schema of its own too."""
+    text, anything = {"type": "string", "minLength": 1}, {"type": "object"}
+    call = {"name": "ask", "arguments": {"prompt": "Hi"}}
+    message = {
+        "type": "object",
+        "description": "One JSON-RPC message.",
+        "properties": {"jsonrpc": {"const": "2.0"}, "method": text, "params": anything},
+        "required": ["jsonrpc", "method"],
+        "examples": [{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}],
+    }
+    as_json = {"application/json": {"schema": anything}}
+    answered, refused = responses["200"], responses["422"]
+    return {
+        "operationId": "serve_mcp",
+        "summary": "Serve an agent to an MCP client",
+        "description": "Stateless Streamable HTTP, with the tools `ask` and `check`. Under JWT"
+        " auth, `GET /.well-known/oauth-protected-resource` names the issuer, with no token.",
+        "parameters": [{"name": "agent", "in": "path", "required": True, "schema": text}],
+        "requestBody": {"required": True, "content": {"application/json": {"schema": message}}},
+        "responses": {
+            "200": answered | {"content": answered["content"] | as_json},
+            "202": {"description": "A notification was accepted."},
+            "400": {"description": "A problem, or a JSON-RPC error."}
+            | {"content": refused["content"] | as_json},
+            "422": refused,
+        },
     }
 
 

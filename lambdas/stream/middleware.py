@@ -50,7 +50,9 @@ class RequestMiddleware:
             request.state.caller = await run_sync(
                 admission.caller_of, event, responder.correlation_id
             )
-            request.state.body = admission.body_of(event)
+            # An MCP client would hide a problem's text, so that route refuses a large body itself.
+            is_mcp = request.scope["path"].startswith("/v1/mcp/")
+            request.state.body = await request.body() if is_mcp else admission.body_of(event)
             request.state.deadline = invocation.get("deadline", math.inf) / 1000
             await self._routes(request.scope, request.receive, responder.send)
         except Exception as error:

@@ -3,6 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
+from lambdas.runtime import startup
 from lambdas.service import warming
 from lambdas.service.access.permissions import Permission
 from lambdas.stream.routing import CheckedRoute
@@ -12,6 +13,14 @@ from lambdas.stream.turns import stream_turn
 def run_agent(request: Request) -> Response:
     # The protocol's types take a sixth of a second to load, which a turn's stream need not pay.
     from lambdas.stream.agui.route import serve
+
+    return serve(request)
+
+
+def serve_mcp(request: Request) -> Response:
+    # The SDK takes longer to load than AG-UI's types, and one request uses few of its models.
+    with startup.models_built_on_first_use():
+        from lambdas.stream.mcp.route import serve
 
     return serve(request)
 
@@ -32,4 +41,5 @@ ROUTES = [
         ["after"],
     ),
     CheckedRoute("POST", "/v1/agui/{agent}", run_agent, Permission.ANYONE, ["user"]),
+    CheckedRoute("POST", "/v1/mcp/{agent}", serve_mcp, Permission.ANYONE),
 ]

@@ -98,7 +98,8 @@ def test_every_other_function_starts_from_the_api_bundle_alone(tmp_path):
     handlers = [f"lambdas.{path.parent.name}.handler" for path in task.glob("lambdas/*/handler.py")]
     assert len(handlers) >= 5
     probe = f"import sys, lambdas.stream.app, {', '.join(handlers)}; print(*sys.modules)"
-    assert b"claude_agent_sdk" not in subprocess.check_output([python, "-c", probe], cwd=task)
+    loaded = subprocess.check_output([python, "-c", probe], cwd=task).split()
+    assert not {b"claude_agent_sdk", b"mcp", b"mcp_types"} & {*loaded}
 
     def reply():
         assert server.poll() is None
@@ -110,6 +111,9 @@ def test_every_other_function_starts_from_the_api_bundle_alone(tmp_path):
     with subprocess.Popen([script], cwd=task, env=environment, **output) as server:
         try:
             assert eventually(reply).json()["code"] == "route_not_found"
+            ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+            pong = httpx.post(f"http://127.0.0.1:{port}/v1/mcp/default", json=ping, timeout=60)
+            assert '"result":{}' in pong.text
         finally:
             server.terminate()
         assert "secret" not in server.communicate()[0]

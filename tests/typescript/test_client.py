@@ -75,7 +75,8 @@ def test_every_route_has_a_method():
         source = source.replace(f"${{{name}}}", path)
     paths = json.loads((ROOT / "docs/openapi.json").read_text())["paths"]
     routes = {f"{method.upper()} {path[3:]}" for path in paths for method in paths[path]}
-    for_other_clients = {"POST /agui/{agent}", "GET /sessions/{session_id}/stream"}
+    for_other_clients = {"GET /sessions/{session_id}/stream"}
+    for_other_clients |= {"POST /agui/{agent}", "POST /mcp/{agent}"}
     for_other_clients |= {it for it in routes if " /backup/" in it}  # for `baton backup`
     assert routes - {*re.findall(r'["`]([A-Z]+ /[^"`]*)', source)} == for_other_clients
 

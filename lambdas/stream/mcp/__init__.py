@@ -1,0 +1,1 @@
+"""An agent as a stateless MCP server: `ask` starts a turn, and `check` goes on waiting for one."""
