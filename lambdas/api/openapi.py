@@ -119,9 +119,10 @@ def _mcp(responses: dict[str, Any]) -> dict[str, Any]:
         "responses": {
             "200": answered | {"content": answered["content"] | as_json},
             "202": {"description": "A notification was accepted."},
-            "400": {"description": "A problem, or a JSON-RPC error."}
-            | {"content": refused["content"] | as_json},
-            "422": refused,
+            "422": {
+                "description": "A JSON-RPC error, or from the gateway a problem.",
+                "content": refused["content"] | as_json,
+            },
         },
     }
 

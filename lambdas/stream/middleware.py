@@ -21,6 +21,7 @@ from lambdas.runtime.telemetry import logger, metrics
 from lambdas.service import problems
 from lambdas.service.access import admission
 from lambdas.service.http import CORS
+from lambdas.stream.mcp import refusals
 
 _BASE_PATH = re.compile(r"^.*?(?=/v1/)")  # a custom domain's base path
 
@@ -50,9 +51,7 @@ class RequestMiddleware:
             request.state.caller = await run_sync(
                 admission.caller_of, event, responder.correlation_id
             )
-            # An MCP client would hide a problem's text, so that route refuses a large body itself.
-            is_mcp = request.scope["path"].startswith("/v1/mcp/")
-            request.state.body = await request.body() if is_mcp else admission.body_of(event)
+            request.state.body = admission.body_of(event)
             request.state.deadline = invocation.get("deadline", math.inf) / 1000
             await self._routes(request.scope, request.receive, responder.send)
         except Exception as error:
@@ -61,6 +60,7 @@ class RequestMiddleware:
             problem = problems.explain(error).response()
             headers = {name: str(value) for name, value in problem.headers.items()}
             refusal = Response(problem.body, problem.status_code, headers)
+            refusal = refusals.readable(request.scope["path"], refusal)
             await refusal(request.scope, request.receive, responder.send)
 
 

@@ -252,9 +252,10 @@ async def test_a_refusal_names_its_cause_and_starts_nothing(rig):
             ("check", {"session_id": own, "turn_id": "1"}, "has no turn '1'"),
             ("check", {"session_id": writers, "turn_id": "1"}, "agent is 'writer'"),
             ("approve", {}, "no tool 'approve'"),
-            ("ask", {"prompt": "x" * MAX_BODY_BYTES}, "4 MiB"),
         ]:
             assert cause in await refusal(client, tool, **arguments)
+        with pytest.raises(mcp.MCPError, match=r"body_too_large: .* 4 MiB"):
+            await client.call_tool("ask", {"prompt": secret + "x" * MAX_BODY_BYTES})
     for message in ({"params": secret}, {"id": 1, "method": "tools/call", "params": {"x": secret}}):
         assert '"error"' in rig.http.post("/mcp/default", json={"jsonrpc": "2.0", **message}).text
     assert [[*backend.session(it.session_id).turns()] for it in backend.sessions()] == [[], []]
@@ -291,7 +292,9 @@ def test_the_issuer_is_published_without_a_token_and_only_under_jwt_auth(rig, is
         reply = httpx.get(url, headers={"User-Agent": agent})
         ProtectedResourceMetadata.model_validate(metadata := reply.json())
         assert (metadata["resource"], metadata["authorization_servers"]) == (resource, [issuer.url])
-    assert httpx.post(server, json={}).status_code == 401
+    refused = httpx.post(server, json={})
+    assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+    assert "Send a token" in refused.json()["error"]["message"]
     assert httpx.get(f"{at_the_root}/v1/sessions", headers={"User-Agent": agent}).status_code == 401
 
 

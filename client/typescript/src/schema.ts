@@ -3746,8 +3746,8 @@ export interface operations {
                 };
                 content?: never;
             };
-            /** @description A problem, or a JSON-RPC error. */
-            400: {
+            /** @description A JSON-RPC error, or from the gateway a problem. */
+            "4XX": {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -3756,21 +3756,13 @@ export interface operations {
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };
-            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
-            "4XX": {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-            /** @description A problem. Its `code` is stable; docs/api.md lists them. */
+            /** @description A JSON-RPC error, or from the gateway a problem. */
             "5XX": {
                 headers: {
                     [name: string]: unknown;
                 };
                 content: {
+                    "application/json": Record<string, never>;
                     "application/problem+json": components["schemas"]["Problem"];
                 };
             };

@@ -17,17 +17,19 @@ from starlette.types import Message, Receive, Scope, Send
 
 from lambdas.service import problems
 from lambdas.service.http import origin_of
+from lambdas.service.problems import ProblemError
 from lambdas.stream.mcp import files
 from lambdas.stream.mcp.tools import Tools
 from store_adapter import __version__
 
 PROGRESS_SECONDS = 3
-_EVENT_BYTES = 6 * 2**20  # Lambda's own limit. `ask` has a lower one, and explains it.
 
 Context = ServerRequestContext[Any]
 
 
 def serve(request: Request) -> Response:
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
+        raise ProblemError(415, "unsupported_media_type", "Send Content-Type: application/json.")
     # Only the gateway's own record of the path has the stage, or a custom domain's base path.
     path = json.loads(request.headers.get("x-amzn-request-context", "{}")).get("path") or ""
     tools = Tools(
@@ -101,8 +103,6 @@ class _Exchange(Response):
 
         # No check of Host or Origin: a page cannot borrow a signature or a token as it can a
         # cookie. The local stack has neither, and its gateway checks both for every route.
-        manager = StreamableHTTPSessionManager(
-            self._server, stateless=True, max_request_body_size=_EVENT_BYTES
-        )
+        manager = StreamableHTTPSessionManager(self._server, stateless=True)
         async with manager.run():
             await manager.handle_request(scope, again, send)

@@ -13,7 +13,7 @@ from lambdas.service import problems, sessions
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
-from lambdas.service.schemas import MAX_BODY_BYTES, Label, Request, Text, json_bytes
+from lambdas.service.schemas import Label, Request, Text
 from lambdas.stream.mcp import answers, asking, files
 from lambdas.stream.mcp.asking import TurnAddress
 from lambdas.stream.sse import RESERVE_SECONDS
@@ -100,9 +100,6 @@ class Tools:
 
     def _ask(self, call: types.CallToolRequestParams) -> TurnAddress:
         ask = Ask.model_validate(call.arguments or {})
-        if json_bytes(ask.prompt) > MAX_BODY_BYTES:
-            detail = f"The prompt is too large: {MAX_BODY_BYTES // 2**20} MiB at most."
-            raise ProblemError(413, "body_too_large", detail)
         keys = _Keys.model_validate({**self.headers, **(call.meta or {})})
         key = keys.own or keys.header or keys.claude_code
         if not ask.session_id:
