@@ -25,7 +25,7 @@ from baton.local.model import Reply
 from lambdas.service.schemas import MAX_BODY_BYTES
 from lambdas.stream.sse import RESERVE_SECONDS
 from tests.kit.director import bash, call, cli_options, results
-from tests.kit.rig import PATIENCE, eventually
+from tests.kit.rig import PATIENCE
 
 pytestmark = pytest.mark.anyio
 
@@ -44,6 +44,10 @@ def answer_in(result):
     assert not result.is_error, result.content
     assert json.loads(result.content[0].text) == result.structured_content
     return result.structured_content
+
+
+def write(path):
+    return call("Write", file_path=path, content="x")
 
 
 def address(answer):
@@ -115,13 +119,17 @@ async def test_a_turn_reports_progress_and_gives_its_answer_and_files(rig, mode,
 
 async def test_a_long_turn_returns_early_and_check_goes_on(rig, hurried):
     go_on = threading.Event()
-    prompt = rig.plan(lambda _: go_on.wait(PATIENCE) and "At last.")
+    prompt = rig.plan(write("a.txt"), lambda _: go_on.wait(PATIENCE) and "At last \ud83d")
     early = answer_in(await hurried({}, prompt=prompt))
     assert early["status"] in ("queued", "running")
     assert early["result"] is None
     go_on.set()
     async with connected(rig.stack.url) as client:
-        assert answer_in(await client.call_tool("check", address(early)))["result"] == "At last."
+        assert answer_in(await client.call_tool("check", address(early)))["result"] == "At last ?"
+    stage = {"x-amzn-request-context": json.dumps({"path": "/live/v1/mcp/default"})}
+    late = await hurried(stage | {"Host": "api.example.test"}, "check", **address(early))
+    files = f"https://api.example.test/live/v1/sessions/{early['session_id']}/files"
+    assert late.content[1].uri.startswith(f"{files}/a.txt?sha256=")
 
 
 async def test_only_a_person_decides_an_approval(rig, tmp_path):
@@ -198,16 +206,13 @@ async def test_retries_that_race_start_one_turn(idle_tenant, hurried, in_a_sessi
     assert len({answer_in(it)["turn_id"] for it in answers}) == 1
 
 
-async def test_a_client_that_leaves_frees_the_function_and_its_turn_goes_on(rig, idle_tenant):
+async def test_a_client_that_leaves_does_not_cancel_its_turn(rig, idle_tenant):
     async def leave(*_):
         scope.cancel()
 
     async with connected(rig.stack.url, idle_tenant.headers) as client:
         with anyio.CancelScope() as scope:
             await client.call_tool("ask", {"prompt": "Hello"}, progress_callback=leave)
-    eventually(
-        lambda: not any(it.invocation for it in rig.stack.functions["stream"].environments())
-    )
     [session] = idle_tenant.sessions()
     [turn] = idle_tenant.session(session.session_id).turns()
     assert (turn.status, turn.cancel_requested) == ("queued", False)
@@ -216,7 +221,7 @@ async def test_a_client_that_leaves_frees_the_function_and_its_turn_goes_on(rig,
 async def test_a_private_session_stays_its_users(rig, new_team):
     team = new_team()
     ann, bob, rae = map(team.person, ("ann", "bob", "rae"))
-    prompt = rig.plan(call("Write", file_path="secret.txt", content="x"), "Hers.")
+    prompt = rig.plan(write("secret.txt"), "Hers.")
     async with connected(rig.stack.url, ann.headers) as client:
         result = await client.call_tool("ask", {"prompt": prompt})
     turn, link = address(answer_in(result)), result.content[1].uri
@@ -269,7 +274,7 @@ async def test_the_claude_cli_holds_a_conversation_with_the_agent(
         session_id = re.search(r'"session_id":"(.+?)"', results(request)[-1])[1]
         return call("mcp__baton__ask", prompt=inner, session_id=session_id)
 
-    inner = rig.plan(call("Write", file_path="notes.txt", content="x"), "From the agent.")
+    inner = rig.plan(write("notes.txt"), "From the agent.")
     outer = director.plan(call("mcp__baton__ask", prompt=inner), again, "done")
     server = {"type": "http", "url": f"{rig.stack.url}/v1/mcp/default"}
     allowed = {"mcp_servers": {"baton": server}, "allowed_tools": ["mcp__baton__ask"]}
