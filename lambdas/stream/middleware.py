@@ -21,6 +21,7 @@ from lambdas.runtime.telemetry import logger, metrics
 from lambdas.service import problems
 from lambdas.service.access import admission
 from lambdas.service.http import CORS
+from lambdas.stream.mcp import refusals
 
 _BASE_PATH = re.compile(r"^.*?(?=/v1/)")  # a custom domain's base path
 
@@ -59,6 +60,7 @@ class RequestMiddleware:
             problem = problems.explain(error).response()
             headers = {name: str(value) for name, value in problem.headers.items()}
             refusal = Response(problem.body, problem.status_code, headers)
+            refusal = refusals.readable(request.scope["path"], refusal)
             await refusal(request.scope, request.receive, responder.send)
 
 
