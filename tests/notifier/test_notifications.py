@@ -48,9 +48,10 @@ def unsent(rig, tenant="default"):
 
 
 def test_each_rest_of_a_turn_reaches_the_webhook_and_the_bus(rig, receiver, rule):
-    session = Client(rig.stack.url, tenant="auth0|a b").create_session(user="Zoë")
-    first = rig.run(session, bash("true"), "the secret answer")
-    cancelled = session.cancel(session.send("Never mind."))
+    session = Client(rig.stack.url, tenant="auth0|a b").create_session(user="Zoë", key="C1/1")
+    metadata = {"ts": "1.5", "text": "é" * 480}
+    first = session.run(rig.plan(bash("true"), "the secret answer"), metadata=metadata)
+    cancelled = session.cancel(session.send("Never mind.", metadata=metadata))
     assert session.wait(session.allow(first), timeout=PATIENCE).status == "completed"
     session.delete()  # at once, and still nothing is lost
 
@@ -61,6 +62,7 @@ def test_each_rest_of_a_turn_reaches_the_webhook_and_the_bus(rig, receiver, rule
         ("turn.waiting", first.turn_id),
     ]
     owner = {"tenant": "auth0|a b", "session_id": session.id, "agent": "default", "user": "Zoë"}
+    owner |= {"key": "C1/1", "metadata": metadata}
     assert all(it.keys() == {"id", "type", "timestamp", "data"} for it in posts)
     assert [it["data"] for it in posts] == [owner] * 3
     events = at_least(3, lambda: rule.events(session.id))

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 from mcp import types
 
 from lambdas.files.store import Files
+from lambdas.service import audit
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
 from lambdas.service.files import downloads
@@ -34,7 +35,8 @@ def read(caller: Caller, agent: str, uri: str) -> types.ReadResourceResult:
     if not (named := _URI.fullmatch(uri)):
         raise ProblemError(404, "file_not_found", "That is not a link that a tool gave.")
     session_id, path, sha256 = named.groups()
-    files = Files(session_of(caller, agent, Permission.READ, session_id).records)
+    with audit.refusals(caller, "mcp"):
+        files = Files(session_of(caller, agent, Permission.READ, session_id).records)
     stored = downloads.version(files, unquote(path, errors="surrogateescape"), sha256)
     if stored.file.size > MAX_READ_BYTES:
         detail = f"The file is over {MAX_READ_BYTES // 2**20} MiB. Download it from its link."

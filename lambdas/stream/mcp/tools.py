@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from mcp import types
 from pydantic import BaseModel, Field
 
-from lambdas.service import problems, sessions
+from lambdas.service import audit, problems, sessions
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
@@ -17,6 +17,7 @@ from lambdas.service.schemas import Label, Request, Text
 from lambdas.stream.mcp import answers, asking, files
 from lambdas.stream.mcp.asking import TurnAddress
 from lambdas.stream.sse import RESERVE_SECONDS
+from store_adapter import SessionHandle
 
 # Many clients give up after a minute, whatever the progress, and a cold start comes on top.
 WAIT_SECONDS = 45
@@ -82,18 +83,12 @@ class Tools:
         until, started = min(time.time() + WAIT_SECONDS, self.deadline - RESERVE_SECONDS), None
         try:
             sessions.profile_for(self.caller, self.agent, None, None)
-            if call.name == "ask":
-                session_id, turn_id = started = self._ask(call)
-                session = self.caller.session(session_id)
-            elif call.name == "check":
-                named = Check.model_validate(call.arguments or {})
-                session = asking.session_of(
-                    self.caller, self.agent, Permission.READ, named.session_id, named.turn_id
-                )
-                turn_id = named.turn_id
-            else:
-                detail = f"There is no tool {call.name[:64]!r}. There are ask and check."
-                raise ProblemError(422, "invalid_request", detail)
+            with audit.refusals(self.caller, "mcp"):
+                if call.name == "ask":
+                    session_id, turn_id = started = self._ask(call)
+                    session = self.caller.session(session_id)
+                else:
+                    session, turn_id = self._check(call)
             return self._result(answers.wait_for(self.caller, session, turn_id, until, doing))
         except Exception as error:
             return _refusal(problems.explain(error), started)
@@ -104,8 +99,18 @@ class Tools:
         key = keys.own or keys.header or keys.claude_code
         if not ask.session_id:
             return asking.in_new_session(self.caller, self.agent, ask.prompt, key)
-        session = asking.session_of(self.caller, self.agent, Permission.DIRECT, ask.session_id)
+        session = asking.session_of(self.caller, self.agent, Permission.POST, ask.session_id)
         return asking.in_session(self.caller, session, ask.prompt, key)
+
+    def _check(self, call: types.CallToolRequestParams) -> tuple[SessionHandle, str]:
+        if call.name != "check":
+            detail = f"There is no tool {call.name[:64]!r}. There are ask and check."
+            raise ProblemError(422, "invalid_request", detail)
+        it = Check.model_validate(call.arguments or {})
+        session = asking.session_of(
+            self.caller, self.agent, Permission.READ, it.session_id, it.turn_id
+        )
+        return session, it.turn_id
 
     def _result(self, followed: answers.Followed) -> types.CallToolResult:
         answer = followed.answer
