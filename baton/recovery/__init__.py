@@ -19,6 +19,7 @@ from baton.recovery import damage
 from baton_client import BatonError
 from lambdas.runtime.settings import PROJECT
 from lambdas.service.history.deleting import discard_unfinished
+from lambdas.tenants.audit import TRAIL
 from lambdas.tenants.schedules import Schedule
 from lambdas.tenants.schedules.store import SCHEDULES
 from lambdas.turns.reader import TurnReader
@@ -95,14 +96,14 @@ class Recovery:
                 schedule = _schedule(item)
                 print(f"Schedule {schedule.schedule_id} of {schedule.tenant!r} comes back paused.")
                 item = {**item, "paused": {"BOOL": True}}
-            if live != item:
+            if live != item and not (live and _is_audit(item)):
                 if self.apply:
                     self.dynamodb.put_item(TableName=self.table, Item=item)
                 yield
 
     def delete_newer_items(self) -> Iterator[None]:
         for item in self._scan(self.table):
-            if self._get(self.restored, item) is None:
+            if not _is_audit(item) and self._get(self.restored, item) is None:
                 if self.apply:
                     self.dynamodb.delete_item(TableName=self.table, Key=_key(item))
                 yield
@@ -150,6 +151,11 @@ class Recovery:
 
 def _key(item: dict[str, Any]) -> dict[str, Any]:
     return {"pk": item["pk"], "sk": item["sk"]}
+
+
+def _is_audit(item: dict[str, Any]) -> bool:
+    """The trail does not go back. It says what happened since, and so what must be repeated."""
+    return bool(item["pk"]["S"].startswith(TRAIL.prefix))
 
 
 def _schedule(item: dict[str, Any]) -> Schedule:

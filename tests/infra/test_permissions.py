@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from lambdas.runtime.settings import READS, Limits, Storage
+from lambdas.tenants.audit import TRAIL
 from tests.infra.every_call import asked_in, note_policies, refused
 from tests.infra.iam import Need, allows, arn, listed, statements
 from tests.kit.director import call
@@ -73,7 +74,7 @@ def test_the_check_fails_when_any_needed_grant_is_removed(policies, asked):
         assert {need.action for _, need in missed} == {action}
 
 
-def test_a_tenants_credentials_cannot_raise_a_budget_or_give_orders(policies):
+def test_a_tenants_credentials_cannot_raise_a_budget_give_orders_or_reach_the_trail(policies):
     def item(action, partition):
         return Need(f"dynamodb:{action}", "table", {"dynamodb:LeadingKeys": [partition]})
 
@@ -85,7 +86,13 @@ def test_a_tenants_credentials_cannot_raise_a_budget_or_give_orders(policies):
         *(
             item(action, partition)
             for action in ("GetItem", "Query", *writes)
-            for partition in ("#erasures", "#schedules/acme", "#sweep", "#budget/acme2")
+            for partition in (
+                "#erasures",
+                TRAIL.of("acme"),
+                "#schedules/acme",
+                "#sweep",
+                "#budget/acme2",
+            )
         ),
         *(Need("ssm:PutParameter", arn("ssm", each)) for each in parameters),
         Need("events:PutEvents", arn("events", "event-bus/default"), {"events:source": "baton"}),

@@ -9,6 +9,7 @@ import pytest
 
 from baton import recovery
 from lambdas.runtime.settings import PROJECT
+from lambdas.tenants.audit import TRAIL
 from lambdas.tenants.schedules import Schedule
 from lambdas.tenants.schedules.store import SCHEDULES
 from lambdas.turns import changes
@@ -108,6 +109,21 @@ def test_a_schedule_that_has_lost_its_entry_in_scheduler_comes_back_paused(world
         assert "Schedule deleted of 't' comes back paused" in recover(at)
         lost = [record(name, paused={"BOOL": True}) for name in ("deleted", "paused", "remade")]
         assert world.items() == [*lost, record("untouched")]
+
+
+def test_the_audit_trail_keeps_what_came_later_and_gets_back_what_it_lost(world, recover):
+    def item(name, user="ann"):
+        return {"pk": {"S": TRAIL.of("t")}, "sk": {"S": f"at/{name}"}, "content": {"S": user}}
+
+    keep_versions(world)
+    for name in ("erased", "lost"):
+        world.put(item(name))
+    _, at = snapshot(world)
+    world.remove(item("lost"))
+    for each in (later := [item("erased", "a pseudonym"), item("later")]):
+        world.put(each)
+    recover(at)
+    assert world.items() == [*later, item("lost")]
 
 
 def test_what_was_deleted_before_the_moment_or_made_after_it_stays_deleted(world, recover):
