@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
+from functools import cache
 from itertools import islice
 from typing import Literal, NamedTuple, Self
 
@@ -173,12 +174,14 @@ def _restore(tenant: str, item_id: str, data: Json) -> None:
 
 
 def _pseudonymise(tenant: str, user: str | None) -> Iterator[None]:
-    key = _key(tenant)
+    key = cache(lambda: _key(tenant))
 
     def new(name: str) -> str:
         if user not in (None, name) or name == EVERYONE or re.fullmatch(_PSEUDONYM, name):
             return name
-        return "erased-" + hmac.new(key, json.dumps(name).encode(), hashlib.sha256).hexdigest()[:16]
+        return (
+            "erased-" + hmac.new(key(), json.dumps(name).encode(), hashlib.sha256).hexdigest()[:16]
+        )
 
     for found in TRAIL.query(table(), tenant, _ITEMS):
         row: Json | None = found

@@ -1,6 +1,7 @@
 """Turns without a model: a session's turns, changed as the api and a worker would change them."""
 
 import json
+import re
 import uuid
 
 import pytest
@@ -62,8 +63,9 @@ def refused(call, *arguments, **options):
 
 
 def traces(rig, tenant):
-    """All that the table and the bucket hold of a tenant, apart from its usage."""
+    """All that the table and the bucket hold of a tenant, apart from its usage and its trail."""
     scan = rig.stack.emulator.client("dynamodb").get_paginator("scan")
     found = (it for page in scan.paginate(TableName=STORAGE.table_name) for it in page["Items"])
-    texts = (json.dumps(it, default=str) for it in found if not it["pk"]["S"].endswith("/#usage"))
+    kept = re.compile(r"/#usage$|^#(audit|rates)/")
+    texts = (json.dumps(it, default=str) for it in found if not kept.search(it["pk"]["S"]))
     return [text for text in texts if encode(tenant) in text] + rig.objects(encode(tenant))
