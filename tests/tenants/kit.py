@@ -1,7 +1,6 @@
 """Turns without a model: a session's turns, changed as the api and a worker would change them."""
 
 import json
-import re
 import uuid
 
 import pytest
@@ -63,9 +62,8 @@ def refused(call, *arguments, **options):
 
 
 def traces(rig, tenant):
-    """All that the table and the bucket hold of a tenant, apart from its usage and its trail."""
+    """All that the table and the bucket hold of a tenant, apart from its usage."""
     scan = rig.stack.emulator.client("dynamodb").get_paginator("scan")
     found = (it for page in scan.paginate(TableName=STORAGE.table_name) for it in page["Items"])
-    kept = re.compile(r"/#usage$|^#(audit|rates)/")
-    texts = (json.dumps(it, default=str) for it in found if not kept.search(it["pk"]["S"]))
+    texts = (json.dumps(it, default=str) for it in found if not it["pk"]["S"].endswith("/#usage"))
     return [text for text in texts if encode(tenant) in text] + rig.objects(encode(tenant))

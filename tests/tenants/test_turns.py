@@ -187,6 +187,6 @@ def test_an_erasure_stops_a_running_turn_and_outlasts_the_janitors_crash(rig, tm
     assert [each.user for each in client.schedules()] == ["bob"]
 
     client.erase(tenant)
-    eventually(lambda: [it for it in traces(rig, tenant) if "#tenants" not in it] == [])
+    eventually(lambda: all("#tenants" in it or "#audit/" in it for it in traces(rig, tenant)))
     assert tenant in [it.tenant for it in client.usage(EVER, group_by="tenant").items]
     assert (list(client.secrets()), client.usage(EVER).total.turns) == ([], 1)
