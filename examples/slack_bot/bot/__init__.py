@@ -1,0 +1,1 @@
+"""The function that stands between Slack and Baton."""

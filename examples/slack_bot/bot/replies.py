@@ -1,0 +1,53 @@
+"""When a turn ends or waits, Baton's notification brings that to its thread."""
+
+from baton_client import ApiError, Session, Status, Turn
+
+from .buttons import ask
+from .services import Json, baton
+from .thread import MAX_FILE_MIB, Thread
+
+MAX_FILES = 10
+
+
+def on_notification(detail: Json) -> None:
+    """They come at least once and in any order, so this posts what the turn is now."""
+    thread = Thread.of(detail["key"])
+    with baton() as operator:
+        session = operator.session(detail["session_id"])
+        turn = session.turn(detail["turn_id"])
+        if turn.pending and turn.pending.kind in ("approval", "question"):
+            ask(thread, session, turn, turn.pending)
+        elif turn.status.final:
+            thread.say(turn.turn_id, ending(turn), to=turn.posted_by)
+            copy_out(thread, session, turn)
+
+
+def ending(turn: Turn) -> str:
+    if turn.status is Status.CANCELLED:
+        return "That was cancelled."
+    return f"I could not finish. {turn.error.message}" if turn.error else turn.result or "Done."
+
+
+def copy_out(thread: Thread, session: Session, turn: Turn) -> None:
+    changes = (it for it in session.changes(turn) if it.change != "deleted")
+    if not (files := [it for it in changes if it.path.startswith("out/")]):
+        return
+    # The next person's turn may have replaced a file already, so ask for this turn's version.
+    events = (it for it in session.events(turn.events_after) if it.turn_id == turn.turn_id)
+    versions = {it["path"]: it["sha256"] for each in events for it in each.data.get("files", ())}
+    for file in files[:MAX_FILES]:
+        step, name = f"{turn.turn_id}/{file.path}", file.path.removeprefix("out/")
+        if not 0 < file.size <= MAX_FILE_MIB * 2**20:
+            why = f"larger than {MAX_FILE_MIB} MiB" if file.size else "empty"
+            thread.say(step, f"I could not attach {name}: it is {why}.")
+            continue
+        try:
+            thread.attach(step, name, session.get_file(file.path, sha256=versions.get(file.path)))
+        except ApiError as error:
+            if error.status not in (404, 409):
+                raise
+            thread.say(step, f"I could not attach {name}. {error}")
+    if len(files) > MAX_FILES:
+        thread.say(
+            f"{turn.turn_id}/more", f"Those are the first {MAX_FILES} of {len(files)} files."
+        )
