@@ -1,5 +1,6 @@
 """The CDK app: Baton's two stacks, and a third for the bot."""
 
+import sys
 from pathlib import Path
 
 from aws_cdk import App, CfnOutput, Duration, RemovalPolicy, Stack
@@ -46,7 +47,8 @@ def add_bot(app: App, baton: Baton) -> None:
     bot = lambda_.Function(
         stack,
         "Bot",
-        runtime=lambda_.Runtime.PYTHON_3_13,
+        # The Python that the libraries were installed for.
+        runtime=lambda_.Runtime(f"python3.{sys.version_info.minor}", lambda_.RuntimeFamily.PYTHON),
         architecture=lambda_.Architecture.ARM_64,
         code=lambda_.Code.from_asset(str(HERE), exclude=["*", ".*", "!bot", "!bot/*.py"]),
         layers=[lambda_.LayerVersion(stack, "Libraries", code=libraries)],

@@ -21,7 +21,7 @@ class RefusedError(Exception):
 def on_mention(event: Json, context: BoltContext) -> None:
     if "bot_id" in event or "user" not in event:  # two bots could answer each other for ever
         return
-    thread, user = Thread(event["channel"], event.get("thread_ts", event["ts"])), event["user"]
+    thread, user = Thread(event["channel"], event.get("thread_ts") or event["ts"]), event["user"]
     try:
         if not is_colleague(user, context):
             thread.whisper(user, "I work only for full members of the workspace that added me.")

@@ -1,12 +1,15 @@
 """When a turn ends or waits, Baton's notification brings that to its thread."""
 
+from slack_sdk.errors import SlackApiError
+
 from baton_client import ApiError, Session, Status, Turn
 
 from .buttons import ask
-from .services import Json, baton
+from .services import Json, baton, cause
 from .thread import MAX_FILE_MIB, Thread
 
 MAX_FILES = 10
+OUTAGES = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited")
 
 
 def on_notification(detail: Json) -> None:
@@ -43,11 +46,17 @@ def copy_out(thread: Thread, session: Session, turn: Turn) -> None:
             continue
         try:
             thread.attach(step, name, session.get_file(file.path, sha256=versions.get(file.path)))
-        except ApiError as error:
-            if error.status not in (404, 409):
+        except (ApiError, SlackApiError) as error:
+            if is_outage(error):
                 raise
-            thread.say(step, f"I could not attach {name}. {error}")
+            thread.say(step, f"I could not attach {name}: {cause(error)}.")
     if len(files) > MAX_FILES:
         thread.say(
             f"{turn.turn_id}/more", f"Those are the first {MAX_FILES} of {len(files)} files."
         )
+
+
+def is_outage(error: ApiError | SlackApiError) -> bool:
+    if isinstance(error, ApiError):
+        return error.status == 429 or error.status >= 500
+    return error.response.status_code != 200 or error.response["error"] in OUTAGES

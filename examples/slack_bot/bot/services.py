@@ -51,13 +51,12 @@ def baton(user: str | None = None) -> Client:
 def once(key: str, action: Callable[[], object]) -> None:
     """Does nothing if an action with this key has succeeded, and raises if one is under way."""
 
-    @idempotency.idempotent_function(
-        data_keyword_argument="key", persistence_store=_table(), config=IDEMPOTENCY
-    )
     def run(key: str) -> None:
-        action()
+        action()  # its result would be stored, and Slack's has the message
 
-    run(key=key)
+    idempotency.idempotent_function(
+        run, data_keyword_argument="key", persistence_store=_table(), config=IDEMPOTENCY
+    )(key=key)
 
 
 @cache

@@ -5,6 +5,7 @@ import copy
 import json
 import os
 import secrets
+import shutil
 import time
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -49,7 +50,9 @@ class Tracker(OAuthProvider):
 
 
 @pytest.fixture(scope="module")
-def world():
+def world(tmp_path_factory):
+    # Away from sandbox/, whose libraries no test uses and the stack would install.
+    definition = shutil.copy(EXAMPLE / "agent/definition.py", tmp_path_factory.mktemp("agent"))
     slack, tracker, lazy = FakeSlack(), Tracker(), []
 
     def lambda_service(request):
@@ -60,7 +63,7 @@ def world():
         serving(slack) as slack.url,
         serving(tracker) as tracker.url,
         serving(lambda_service) as lambda_url,
-        deployed(EXAMPLE / "agent/definition.py", env={"TRACKER_URL": tracker.url}) as stack,
+        deployed(definition, env={"TRACKER_URL": tracker.url}) as stack,
     ):
         aws = stack._stack.emulator
         keys = json.dumps({"bot_token": TOKEN, "signing_secret": SIGNING_SECRET})

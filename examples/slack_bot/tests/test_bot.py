@@ -151,7 +151,7 @@ def test_files_go_in_and_each_turn_gets_its_own_chart_out(chat, caplog):
         "mkdir out; head -1 uploads/*Q3_sales.csv > out/chart.png; date > notes; touch out/empty;"
         " truncate -s 21M out/huge.bin; ln -s /etc/hostname out/link"
     )
-    redraw = "rm out/*; echo blue > out/chart.png; for n in $(seq 10); do echo $n > out/x$n; done"
+    redraw = "rm out/*; echo blue > out/chart.png; seq 9 | split -l1 - out/x; date > out/a.exe"
     chat.model.on("Chart this", call("Bash", command=draw), "Here it is.")
     chat.model.on("Make it blue", call("Bash", command=redraw), "Now it is blue.")
 
@@ -169,9 +169,11 @@ def test_files_go_in_and_each_turn_gets_its_own_chart_out(chat, caplog):
     assert chart == {"file": "chart.png", "bytes": b"north,7\n"}
     assert empty["text"] == "I could not attach empty: it is empty."
     assert huge["text"] == "I could not attach huge.bin: it is larger than 20 MiB."
-    assert link["text"].startswith("I could not attach link.")
+    assert link["text"] == "I could not attach link: Baton answered file_not_found."
+    chat.slack.failing["files.getUploadURLExternal"] = "file_type_not_allowed"
     chat.invoke(bobs)
-    assert chat.posts[6] == {"file": "chart.png", "bytes": b"blue\n"}
+    assert chat.posts[6]["text"].endswith("a.exe: Slack answered file_type_not_allowed.")
+    assert chat.posts[7] == {"file": "chart.png", "bytes": b"blue\n"}
     assert texts(chat.posts[16:]) == ["Those are the first 10 of 11 files."]
     logged = [it.getMessage() for it in caplog.records if it.name != "uvicorn.access"]
     assert "Q3" not in "".join(logged)  # uvicorn is the local stack's
