@@ -17,6 +17,7 @@ def invoke(*arguments, env=None, cwd=".", input="", terminal=False, screen=False
 
     `terminal` makes its standard input a terminal, and `screen` its standard output.
     """
+    import baton.cli.terminal  # noqa: F401 - its consoles must not take one call's streams for good
     from baton.cli import run
 
     given = input if isinstance(input, bytes) else input.encode()

@@ -12,7 +12,6 @@ from baton.cli.options import LastTurn, Yes
 from baton.cli.terminal import one_line, print_bytes, print_error, print_json, print_table, say
 from baton_client import BatonError, Client, Session, Turn
 from baton_client.models import FileChange
-from lambdas.files import diffs
 
 _MOST_NAMED = 20
 _LOSSES = {"deleted": "delete", "modified": "revert"}
@@ -91,6 +90,8 @@ def confirm_rewind(session: Session, turn: Turn | str) -> bool:
 
 def _print_patch(patch: bytes, partial: bool) -> None:
     """A pipeline has the status of `git apply`, which fails only if it is given nothing."""
+    from lambdas.files import diffs  # late: it loads boto3
+
     for path in (missing := diffs.too_large_for(patch)):
         print_error(f"The patch has no room for {path}")
     if missing and not partial:

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from baton.cli import source
+
 
 def _show(asked: bool) -> None:
     if asked:
-        from store_adapter import __version__  # late: it loads boto3
-
-        typer.echo(f"baton {__version__}")
+        typer.echo(f"baton {source.described('store_adapter', '__version__')}")
         raise typer.Exit
 
 
