@@ -84,6 +84,11 @@ class SessionHandle:
     def subpaths(self) -> list[str]:
         return self._transcripts.subpaths(self._main.address, self._head())
 
+    def subpaths_version(self) -> object:
+        """A value that changes with the number of subpaths, and with the main transcript."""
+        head = self._head()
+        return head.generation, head.subpaths, head.chunks
+
     def append(self, entries: list[Entry], subpath: str | None = None) -> None:
         self._transcripts.append(replace(self._main, subpath=subpath), Batch(entries), self._fence)
 

@@ -3,9 +3,10 @@
 Each `path` is as it came in the URL, still percent-encoded.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import quote, unquote
 
 from aws_lambda_powertools.event_handler import Response
@@ -22,11 +23,13 @@ from lambdas.files.models import (
     path_fault,
 )
 from lambdas.files.store import Files
-from lambdas.service.files import room, uploads
+from lambdas.service.files import kept, room, uploads
 from lambdas.service.files.file_schemas import FileChange, Unpacked
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import FileView
 from store_adapter import Records
+
+P = TypeVar("P", File, FileDiff)
 
 BINARY, ZIP = "application/octet-stream", "application/zip"
 # As base64, this much still fits in a reply. A larger file has an object to itself.
@@ -46,20 +49,20 @@ IfNoneMatch = Annotated[
 
 
 def listing(files: Files, limit: int, cursor: str | None) -> Reply:
-    found = files.scan(after=cursor and _decoded(cursor))
-    regular = (each.file for each in found if each.file.kind == "file")
-    listed = page(((_encoded(file.path), _view(file)) for file in regular), limit)
+    tree = files.load().tree
+    regular = kept.listing.get(
+        ("files", tree.version), lambda: [it for it, _ in tree.in_order() if it.kind == "file"]
+    )
+    listed = page(((_encoded(it.path), _view(it)) for it in _after(cursor, regular, limit)), limit)
     if not listed.items:  # a session that has just been purged looks empty too
         files.records.verify()
     return reply(listed)
 
 
 def changes(found: list[FileDiff], limit: int, cursor: str | None) -> Reply:
-    after = _decoded(cursor or "")
     views = (
         FileChange(path=it.path, change=it.change, size=it.versions[-1].file.size)
-        for it in found
-        if it.path > after
+        for it in _after(cursor, found, limit)
     )
     return reply(page(((_encoded(view.path), view) for view in views), limit))
 
@@ -127,6 +130,12 @@ def download_archive(files: Files, directory: str | None) -> Reply:
 def remove(files: Files, path: str) -> Reply:
     files.delete(_existing(files, path).file)
     return no_content()
+
+
+def _after(cursor: str | None, in_order: list[P], limit: int) -> list[P]:
+    """Enough of what follows the cursor's path to fill a page, and to tell if it is the last."""
+    start = bisect_right(in_order, _decoded(cursor or ""), key=lambda it: it.path)
+    return in_order[start : start + limit + 1]
 
 
 @contextmanager

@@ -69,7 +69,7 @@ def page(found: Iterable[tuple[object, T]], limit: int, rest: str | None = None)
 
 def page_of_list(items: list[T], cursor: str | None, limit: int) -> Page[Any]:
     start = int(checked_cursor(r"[0-9]{1,9}", cursor) or 0)
-    return page(enumerate(items[start:], start + 1), limit)
+    return page(enumerate(items[start : start + limit + 1], start + 1), limit)
 
 
 def checked_cursor(pattern: str, cursor: str | None) -> str | None:

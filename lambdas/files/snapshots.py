@@ -57,6 +57,10 @@ class Snapshot:
         """The workspace as it would be if the turn had changed nothing."""
         return self.parts.get(_BASE, self.parts[_MAIN])
 
+    @property
+    def version(self) -> object:
+        return {part: tree.version for part, tree in self.parts.items()}
+
     def uploads_until(self, now: Tree) -> Difference:
         """Since the turn began. A file of the turn's that an upload moved aside is none of them."""
         after = self.after["workspace"]

@@ -75,10 +75,9 @@ class Files:
     def spelled(self, path: str) -> str:
         return self.respelled([path]).get(path, path)
 
-    def scan(self, *, after: str | None = None) -> Iterator[StoredFile]:
+    def scan(self) -> Iterator[StoredFile]:
         """In order of path."""
-        entries = self.load().tree.entries
-        return (entries[path] for path in sorted(entries) if path > (after or ""))
+        return iter(self.load().tree.in_order())
 
     def read(self, stored: StoredFile) -> bytes:
         [(_, content)] = packs.read_all(self.records, [stored])

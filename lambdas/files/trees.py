@@ -64,9 +64,13 @@ class Tree:
     def get(self, path: str) -> StoredFile | None:
         return next((layer[path] for layer in reversed(self._layers) if path in layer), None)
 
+    @property
+    def version(self) -> object:
+        """Equal for trees that are stored alike, and quick to compare however large they are."""
+        return self.manifests.pointers, self.recent
+
     def is_same(self, other: "Tree") -> bool:
-        """Whether both are stored alike, which is quick to tell however many files they have."""
-        return (self.manifests.pointers, self.recent) == (other.manifests.pointers, other.recent)
+        return self.version == other.version
 
     def changes_since(self, earlier: "Tree") -> Difference:
         """Content that has only moved to another pack is no change."""
@@ -83,6 +87,9 @@ class Tree:
         if self.is_same(earlier):
             return {}
         return rows.parsed(rows.changed(earlier.scan(), self.scan()))
+
+    def in_order(self) -> list[StoredFile]:
+        return [self.entries[path] for path in sorted(self.entries)]
 
     def scan(self) -> Iterator[Row]:
         """In order of path, holding one row at a time."""

@@ -160,9 +160,9 @@ def test_a_superseded_worker_uploads_nothing(bench, change):
     assert bench.world.objects() == objects
 
 
-def test_a_listing_goes_on_after_a_path(bench):
+def test_a_listing_is_in_order_of_path(bench):
     bench.turn(dict.fromkeys(["b", "a/z", "c", "a.txt"], b""))
-    assert [it.file.path for it in bench.files.scan(after="a.txt")] == ["a/z", "b", "c"]
+    assert [it.file.path for it in bench.files.scan()] == ["a.txt", "a/z", "b", "c"]
 
 
 def test_a_refused_upload_or_deletion_changes_nothing(bench):

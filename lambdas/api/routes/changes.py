@@ -44,7 +44,7 @@ def list_changes(
     found = file_changes.of_turn(current_caller(), session, turn_id)
     if path:
         path = names.respelled([path], (each.path for each in found)).get(path, path)
-    wanted = [each for each in found if path in (None, each.path)]
+    wanted = found if path is None else [each for each in found if each.path == path]
     if format == "patch":
         room.free()
         content = diffs.patch(session.records, wanted)

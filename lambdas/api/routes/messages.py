@@ -1,7 +1,7 @@
 """Reading messages, subagents and raw transcripts."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
@@ -9,12 +9,14 @@ from lambdas.api.app import Cursor, Limit, current_caller, route
 from lambdas.api.replies import Reply, fitted, page_of_list, reply
 from lambdas.service import turns
 from lambdas.service.access.permissions import Permission
+from lambdas.service.files import kept
 from lambdas.service.history import inherited, past, transcripts
 from lambdas.service.history.inherited import InheritedExchange
 from lambdas.service.history.transcripts import Message
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Page, Subagent
 from lambdas.turns.reader import TurnReader
+from lambdas.turns.transcript.entries import Entry
 from lambdas.turns.transcript.shared import conversation_only
 from store_adapter import SessionHandle
 
@@ -34,6 +36,12 @@ class TurnMessage(Message):
     agent_id: str | None
 
 
+class _Subagents(NamedTuple):
+    listed: list[Subagent]
+    subpaths: dict[str, str]
+    """By id. Of two with one id, the first."""
+
+
 class EntryPage(Page[dict[str, Any]]):
     """A page of transcript entries, exactly as the CLI wrote them."""
 
@@ -43,22 +51,23 @@ def list_messages(
     session: SessionHandle, view: View = "history", limit: Limit = 200, cursor: Cursor = None
 ) -> Reply:
     """List a session's messages, with compactions and abandoned branches marked."""
-    entries = transcripts.entries_of(session)
 
     def turn_ids() -> Iterator[str]:
         return (turn.turn_id for turn in TurnReader(session.records).turns(None, page_size=1000))
 
-    if view == "history":
-        messages = transcripts.main_history(entries, turn_ids)
-    else:
-        messages = transcripts.context(entries, session.session_id, turn_ids)
-    return _paged(session, messages, cursor, limit)
+    def messages(entries: list[Entry]) -> list[Message]:
+        if view == "history":
+            return transcripts.main_history(entries, turn_ids)
+        return transcripts.context(entries, session.session_id, turn_ids)
+
+    return _paged(session, transcripts.listed(session, None, view, messages), cursor, limit)
 
 
 @route("GET", f"{SESSION}/inherited", {200: Page[InheritedExchange], 303: None}, Permission.READ)
 def list_inherited(session: SessionHandle, limit: Limit = 200, cursor: Cursor = None) -> Reply:
     """List the history that came with a fork or an import, which no turn of this session made."""
-    return _paged(session, inherited.exchanges(session), cursor, limit)
+    found = kept.listing.get(("inherited", session.version()), lambda: inherited.exchanges(session))
+    return _paged(session, found, cursor, limit)
 
 
 @route(
@@ -71,19 +80,26 @@ def list_turn_messages(
     session: SessionHandle, turn_id: str, limit: Limit = 200, cursor: Cursor = None
 ) -> Reply:
     """List the messages that a turn added, then its subagents'. It may have been rewound."""
-    turn = turns.existing(TurnReader(session.records), turn_id)
-    messages = [
-        TurnMessage(**dict(each.but(turn_id=turn_id)), agent_id=subpath and _agent_id(subpath))
-        for subpath, entries in past.added_by(session, turn).items()
-        for each in transcripts.whole_history(entries)
-    ]
-    return _paged(session, messages, cursor, limit)
+    reader = TurnReader(session.records)
+    # A turn that starts or is rewound adds an event, so the count stands for the turns' records.
+    key = turn_id, session.version(), reader.ledger().events, session.lengths()
+    turn = turns.existing(reader, turn_id)
+
+    def messages() -> list[TurnMessage]:
+        kept.transcript.clear()  # these share nothing with it, and may be as large
+        return [
+            TurnMessage(**dict(each.but(turn_id=turn_id)), agent_id=subpath and _agent_id(subpath))
+            for subpath, entries in past.added_by(session, turn).items()
+            for each in transcripts.whole_history(entries)
+        ]
+
+    return _paged(session, kept.listing.get(("turn", key), messages), cursor, limit)
 
 
 @route("GET", f"{SESSION}/subagents", {200: Page[Subagent]}, Permission.READ)
 def list_subagents(session: SessionHandle, limit: Limit = 200, cursor: Cursor = None) -> Reply:
     """List the subagents that a session has run."""
-    return reply(page_of_list(_subagents(session), cursor, limit))
+    return reply(page_of_list(_subagents(session).listed, cursor, limit))
 
 
 @route(
@@ -96,8 +112,9 @@ def list_subagent_messages(
     session: SessionHandle, agent_id: str, limit: Limit = 200, cursor: Cursor = None
 ) -> Reply:
     """List one subagent's messages."""
-    entries = transcripts.entries_of(session, _subpath(session, agent_id))
-    return _paged(session, transcripts.whole_history(entries), cursor, limit)
+    subpath = _subpath(session, agent_id)
+    messages = transcripts.listed(session, subpath, "subagent", transcripts.whole_history)
+    return _paged(session, messages, cursor, limit)
 
 
 @route("GET", f"{SESSION}/transcript", {200: EntryPage, 303: None}, Permission.READ)
@@ -109,9 +126,10 @@ def list_entries(
     Only the session's user and operators get the system prompt, the memory and the CLI's notes.
     """
     subpath = None if agent_id is None else _subpath(session, agent_id)
-    entries = transcripts.entries_of(session, subpath)
-    if not current_caller().may(Permission.DIRECT, session):
-        entries = conversation_only(entries)
+    if current_caller().may(Permission.DIRECT, session):
+        entries = transcripts.listed(session, subpath, "entries", list)
+    else:
+        entries = transcripts.listed(session, subpath, "a reader's entries", conversation_only)
     return _paged(session, entries, cursor, limit)
 
 
@@ -119,8 +137,12 @@ def _paged(session: SessionHandle, items: list[Any], cursor: str | None, limit: 
     return fitted(session.records, reply(page_of_list(items, cursor, limit)))
 
 
-def _subagents(session: SessionHandle) -> list[Subagent]:
-    return [Subagent(agent_id=_agent_id(it), subpath=it) for it in session.subpaths()]
+def _subagents(session: SessionHandle) -> _Subagents:
+    def read() -> _Subagents:
+        found = [Subagent(agent_id=_agent_id(it), subpath=it) for it in session.subpaths()]
+        return _Subagents(found, {it.agent_id: it.subpath for it in reversed(found)})
+
+    return kept.subpaths.get(session.subpaths_version(), read)
 
 
 def _agent_id(subpath: str) -> str:
@@ -128,7 +150,6 @@ def _agent_id(subpath: str) -> str:
 
 
 def _subpath(session: SessionHandle, agent_id: str) -> str:
-    for subagent in _subagents(session):
-        if subagent.agent_id == agent_id:
-            return subagent.subpath
+    if (subpath := _subagents(session).subpaths.get(agent_id)) is not None:
+        return subpath
     raise ProblemError(404, "subagent_not_found", f"The session has no subagent {agent_id[:64]!r}.")

@@ -5,6 +5,7 @@ from lambdas.files.diffs import FileDiff
 from lambdas.files.store import Files
 from lambdas.service import turns
 from lambdas.service.access.caller import Caller
+from lambdas.service.files import kept
 from lambdas.service.history import past, rewinding
 from store_adapter import SessionHandle
 
@@ -14,9 +15,17 @@ def of_turn(caller: Caller, session: SessionHandle, turn_id: str) -> list[FileDi
     if past.first_started([turn]) is None:
         return []
     snapshot = snapshots.find(session.records, turn)
-    return diffs.between(snapshot.base, snapshot.after["workspace"])
+    return kept.listing.get(
+        ("changes", snapshot.version),
+        lambda: diffs.between(snapshot.base, snapshot.after["workspace"]),
+    )
 
 
 def of_rewind(caller: Caller, session: SessionHandle, turn_id: str) -> list[FileDiff]:
-    files = rewinding.files_after_rewind(caller, session, turn_id)
-    return diffs.between(Files(session.records).load().tree, files["workspace"]) if files else []
+    if (span := rewinding.previewed(caller, session, turn_id)) is None:
+        return []
+    now = Files(session.records).load().tree
+    return kept.listing.get(
+        ("rewind", span.first.version, span.last.version, now.version),
+        lambda: diffs.between(now, span.files({"workspace": now})["workspace"]),
+    )

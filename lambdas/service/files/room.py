@@ -11,8 +11,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from lambdas.files import manifests
+from lambdas.service.files import kept
 from lambdas.service.problems import ProblemError
-from lambdas.turns.transcript.entries import Entry
 from store_adapter import MAX_BYTES, TooLargeError
 
 _API_MIB = 1024
@@ -22,13 +22,10 @@ _OWN_MIB = 160
 _MAX_VALUES = 4_000_000
 _VALUE = re.compile(rb'(?:"(?:[^"\\]++|\\.?)*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)', re.DOTALL)
 
-last_loaded: dict[object, list[Entry]] = {}
-"""One transcript, by its version. Each page of it would otherwise load all of it again."""
-
 
 def free() -> None:
     """Before a request that may need all the memory, drop what earlier ones have kept."""
-    last_loaded.clear()
+    kept.forget()
     manifests.forget()
 
 

@@ -2,11 +2,11 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from lambdas.files import snapshots
 from lambdas.files.models import NoSnapshotError
-from lambdas.files.snapshots import Trees
+from lambdas.files.snapshots import Snapshot, Trees
 from lambdas.service import follow_ups, turns
 from lambdas.service.access.caller import Caller
 from lambdas.service.history import past
@@ -17,6 +17,23 @@ from lambdas.turns.queue import TurnQueue
 from store_adapter import RecordConflictError, SessionBusyError, SessionHandle, despite
 
 T = TypeVar("T")
+
+
+class Span(NamedTuple):
+    """The snapshots of the first and the last turn that a rewind undoes."""
+
+    first: Snapshot
+    last: Snapshot
+
+    @classmethod
+    def of(cls, session: SessionHandle, first: Turn, undone: list[Turn]) -> Self:
+        last = snapshots.find(session.records, past.first_started(undone[::-1]) or first)
+        return cls(snapshots.find(session.records, first), last)
+
+    def files(self, now: Trees) -> Trees:
+        """After the rewind. What was uploaded since the last turn began stays."""
+        before, uploads = self.first.before, self.last.uploads_until(now["workspace"])
+        return {**before, "workspace": snapshots.with_uploads(before["workspace"], uploads)}
 
 
 def rewind(
@@ -52,13 +69,12 @@ def undone_by(
     return undone
 
 
-def files_after_rewind(caller: Caller, session: SessionHandle, turn_id: str) -> Trees | None:
+def previewed(caller: Caller, session: SessionHandle, turn_id: str) -> Span | None:
     """None if the rewind would leave the files alone."""
     undone = undone_by(caller, session, turn_id)
     require_idle(caller.repository(session).ledger())
-    if (first := past.first_started(undone)) is None:
-        return None
-    return _files(session, first, undone, snapshots.current(session.records))
+    first = past.first_started(undone)
+    return Span.of(session, first, undone) if first else None
 
 
 def require_possible(
@@ -83,14 +99,6 @@ def once_free(change: Callable[[], T]) -> T:
     return despite(SessionBusyError, RecordConflictError, call=change, seconds=3)
 
 
-def _files(session: SessionHandle, first: Turn, undone: list[Turn], now: Trees) -> Trees:
-    """What was uploaded since the last turn began stays."""
-    last = snapshots.find(session.records, past.first_started(undone[::-1]) or first)
-    before = snapshots.find(session.records, first).before
-    uploads = last.uploads_until(now["workspace"])
-    return {**before, "workspace": snapshots.with_uploads(before["workspace"], uploads)}
-
-
 def _commit(
     caller: Caller,
     session: SessionHandle,
@@ -111,7 +119,7 @@ def _commit(
     queue, writes = repository.planned(change, undone)
     writes += layout.posting_writes(queue, posting) if posting else []
     if first := past.first_started(undone):
-        files = snapshots.restoring(records, lambda now: _files(session, first, undone, now))
+        files = snapshots.restoring(records, lambda now: Span.of(session, first, undone).files(now))
         transcripts = past.transcripts_of(session)
         lengths = past.lengths_before(transcripts, first)
         cuts = {it: n for it, n in lengths.items() if it is None or n < len(transcripts[it])}

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, cast
+from typing import Any, Literal, TypeVar, cast
 
 import anyio
 from pydantic import Field
 
-from lambdas.service.files import room
+from lambdas.service.files import kept
 from lambdas.turns.changed_files import named_in
 from lambdas.turns.models import Model
 from lambdas.turns.transcript import marks, steering
@@ -16,6 +16,7 @@ from lambdas.turns.transcript.imported import original
 from lambdas.turns.transcript.lineage import abandoned, interjections, is_chained, parents, reply_id
 from store_adapter import SessionHandle
 
+T = TypeVar("T")
 Speaker = Literal["user", "assistant", "compaction"]
 Block = dict[str, Any]
 TurnIds = Callable[[], Iterable[str]]
@@ -42,11 +43,19 @@ class Message(Model):
 
 
 def entries_of(session: SessionHandle, subpath: str | None = None) -> list[Entry]:
-    key = session.version(subpath)
-    if (entries := room.last_loaded.get(key)) is None:
-        room.last_loaded.clear()
-        entries = room.last_loaded[key] = [original(entry) for entry in session.load(subpath)]
-    return entries
+    return _entries(session, subpath, session.version(subpath))
+
+
+def listed(
+    session: SessionHandle, subpath: str | None, name: str, make: Callable[[list[Entry]], list[T]]
+) -> list[T]:
+    """What `make` gives for a transcript, kept under `name` until the transcript changes."""
+    version = session.version(subpath)
+    return kept.listing.get((name, version), lambda: make(_entries(session, subpath, version)))
+
+
+def _entries(session: SessionHandle, subpath: str | None, version: object) -> list[Entry]:
+    return kept.transcript.get(version, lambda: [original(it) for it in session.load(subpath)])
 
 
 def whole_history(entries: list[Entry], turn_ids: TurnIds = list) -> list[Message]:

@@ -1,0 +1,173 @@
+"""A page costs the same however long its list is, and shows what has changed since the last."""
+
+import json
+import sys
+import uuid
+from types import SimpleNamespace
+
+import pytest
+
+from lambdas.api.app import app
+from lambdas.api.routes import changes, files, messages
+from lambdas.files import snapshots
+from lambdas.files.models import File
+from lambdas.files.store import Files
+from lambdas.turns.layout import LEDGER, new_ledger, turn_name
+from lambdas.turns.models import Profile
+from lambdas.turns.repository import TurnRepository
+from store_adapter import Put
+from tests.files.kit import turn_id, turn_record
+from tests.kit.isolation import ROOT
+from tests.kit.world import entry
+
+OURS = (f"{ROOT}/lambdas", f"{ROOT}/store_adapter")
+TURN = {"turn_id": turn_id(1)}
+LISTS = {
+    "history": (messages.list_messages, {}),
+    "context": (messages.list_messages, {"view": "context"}),
+    "inherited": (messages.list_inherited, {}),
+    "a turn's": (messages.list_turn_messages, TURN),
+    "a reader's entries": (messages.list_entries, {}),
+    "subagents": (messages.list_subagents, {}),
+    "a subagent's": (messages.list_subagent_messages, {"agent_id": "0"}),
+    "files": (files.list_files, {}),
+    "changes": (changes.list_changes, TURN),
+    "a rewind's": (changes.preview_rewind, TURN),
+}
+
+
+@pytest.fixture(autouse=True)
+def caller(monkeypatch):
+    """A reader, until a test says otherwise."""
+    who = SimpleNamespace(may=lambda *_: False, repository=lambda it: TurnRepository(it.records))
+    monkeypatch.setitem(app.context, "caller", who)
+    return who
+
+
+def said(*texts):
+    return [entry(str(uuid.uuid4()), message={"content": str(it)}, own="kept") for it in texts]
+
+
+def upload(session, *paths):
+    listed = {path: File.of(path, b"") for path in paths}
+    Files(session.records).put_many(listed, ((it, b"") for it in listed.values()))
+
+
+def session_of(world, size, subagents=1):
+    """It inherited `size` prompts, and its one turn added as many, and as many files."""
+    session, _ = world.host().blocking.create(str(uuid.uuid4()))
+    records, turn = session.records, turn_record(1, prompt="Hi", history_length=size)
+    others = {f"subagents/agent-{it}": said(it) for it in range(1, subagents)}
+    session.append_all(
+        {None: said(*range(2 * size)), "subagents/agent-0": said(*range(size)), **others}
+    )
+    records.commit(*snapshots.begin(records, turn, snapshots.current(records), 50)[1])
+    upload(session, *(f"{it:03d}" for it in range(size)))
+    turn = turn.but(started_at="2026")
+    saved = Files(records).load().tree.put("undo/01/after/workspace", **TURN, tracked=True)
+    ledger = Put(LEDGER, new_ledger("w", Profile()).but(turns=1).stored())
+    records.commit(saved, ledger, Put(turn_name(turn.turn_id), turn.stored()))
+    return session
+
+
+def page(name, session, **more):
+    route, arguments = LISTS[name]
+    return json.loads(route(session, **arguments, **more).body)
+
+
+def lines_for_a_later_page(name, session):
+    """How many lines of Baton's own code it runs."""
+    cursor, lines = page(name, session, limit=2)["cursor"], []
+
+    def trace(frame, _event, _argument):
+        if frame.f_code.co_filename.startswith(OURS):
+            lines.append(frame.f_lineno)
+            return trace
+        return None
+
+    earlier = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        assert len(page(name, session, limit=2, cursor=cursor)["items"]) == 2
+    finally:
+        sys.settrace(earlier)
+    return len(lines)
+
+
+def test_a_later_page_of_a_list_ten_times_as_long_is_no_more_work(world):
+    small, large = (session_of(world, size) for size in (6, 60))
+    few, many = (session_of(world, 6, subagents) for subagents in (6, 60))
+    pairs = [(name, small, large) for name in LISTS if name != "subagents"]
+    pairs += [(name, few, many) for name in ("subagents", "a subagent's")]
+    growth = [
+        (name, lines_for_a_later_page(name, more) / lines_for_a_later_page(name, less))
+        for name, less, more in pairs
+    ]
+    assert [(name, round(it, 1)) for name, it in growth if it > 1.1] == []
+
+
+def test_the_pages_of_a_list_add_up_to_it(world):
+    session = session_of(world, 4, subagents=4)
+    for name in LISTS:
+        pages = [page(name, session, limit=2)]
+        while cursor := pages[-1]["cursor"]:
+            pages.append(page(name, session, limit=2, cursor=cursor))
+        assert {len(it["items"]) for it in pages[:-1]} == {2}, name
+        assert [it for each in pages for it in each["items"]] == page(name, session)["items"], name
+
+
+@pytest.mark.parametrize("name", ["history", "context", "a turn's", "a reader's entries"])
+def test_a_page_shows_an_append_a_rewind_and_a_rewrite_since_the_last(world, name):
+    session = session_of(world, 1)
+
+    def later_page():
+        return json.dumps(page(name, session, cursor="1"))
+
+    later_page()
+    session.append(said("appended"))
+    assert "appended" in later_page()
+    session.rewind({None: 2})
+    session.append(said("a secret"))
+    assert "a secret" in (shown := later_page())
+    assert "appended" not in shown
+    with session.rewriting() as copy:  # as a redaction does, and to the same number of writes
+        for text in ("0", "1", "2", "[redacted]"):
+            copy.append(said(text))
+        copy.append(said("0"), "subagents/agent-0")
+        copy.records.commit(*(Put(it.name, it.value) for it in session.records.scan("turn/")))
+    session = world.host().blocking.get(session.session_id)
+    assert "[redacted]" in later_page()
+
+
+def test_a_reader_is_not_given_the_page_that_was_made_for_the_user(world, caller):
+    session = session_of(world, 1)
+    for may_direct in (True, False, True):
+        caller.may = lambda *_, answer=may_direct: answer
+        [shown] = page("a reader's entries", session, cursor="1")["items"]
+        assert ("own" in shown) == may_direct
+
+
+def test_a_page_shows_the_subagents_and_the_files_of_now(world):
+    session = session_of(world, 2)
+
+    def listed(name, field):
+        return [it[field] for it in page(name, session)["items"]]
+
+    assert listed("subagents", "agent_id") == ["0"]
+    assert "1" not in listed("a turn's", "agent_id")
+    session.append([it | {"timestamp": "2027"} for it in said("new")], "subagents/agent-1")
+    assert listed("a turn's", "agent_id")[-1] == listed("subagents", "agent_id")[-1] == "1"
+    session.rewind({None: 4, "subagents/agent-1": 0})
+    session.append(said("newer"), "subagents/agent-2")
+    assert listed("subagents", "agent_id") == ["0", "2"]
+
+    assert listed("files", "path") == ["000", "001"]
+    upload(session, "002")
+    assert listed("files", "path") == ["000", "001", "002"]
+    assert listed("a rewind's", "path") == ["000", "001"]
+    Files(session.records).put("001", b"An upload outlives a rewind.")
+    assert listed("a rewind's", "path") == ["000"]
+    assert listed("changes", "path") == ["000", "001"]
+    saved = Files(session.records).load().tree.put("undo/01/after/workspace", **TURN)
+    session.records.commit(saved)
+    assert listed("changes", "path") == ["000", "001", "002"]
