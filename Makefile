@@ -55,7 +55,7 @@ lint: tools
 
 # Goes on past a missed target, so that every row shows.
 bench: tools
-	@failed=0; for each in store turns shell cold bill scale fair_share backups limits client soak; do \
+	@failed=0; for each in store turns shell cold bill scale fair_share backups routes limits client soak; do \
 		$(BIN)/python -m benchmarks.$$each || failed=1; \
 	done; exit $$failed
 

@@ -14,6 +14,7 @@ from benchmarks.metered import Measurement, Metered, metered, stored
 from benchmarks.report import Targets, table
 from tests.kit.director import bash, echo
 from tests.kit.isolation import isolate
+from tests.kit.rig import Rig
 
 FILES, FILE_BYTES = 5000, 5000
 SESSIONS = 10_000
@@ -108,20 +109,24 @@ def one_users_newest(stack: Metered) -> Measurement:
     rig = stack.rig
     own = [rig.client.create_session(user="wanted").id for _ in range(25)]
     other = rig.client.create_session(user="other").id
-    items, dynamodb = rig.items(other), rig.stack.emulator.client("dynamodb")
-
-    def clone(count: int) -> None:
-        copies = (_renamed(items, other, str(uuid.uuid4())) for _ in range(count))
-        puts = [{"PutRequest": {"Item": item}} for copy in copies for item in copy]
-        dynamodb.batch_write_item(RequestItems={STORAGE.table_name: puts})
-
-    at_once = 25 // len(items)
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(clone, [at_once] * (SESSIONS // at_once)))
+    clones(rig, rig.items(other), other, SESSIONS)
     with stack.measure() as result:
         page = rig.http.get("/sessions", params={"user": "wanted", "limit": 20}).json()
     assert [each["session_id"] for each in page["items"]] == own[:-21:-1], json.dumps(page)
     return result
+
+
+def clones(rig: Rig, items: list[Any], session_id: str, count: int) -> list[str]:
+    """The ids of that many copies of a session's `items`. Its objects in S3 are not copied."""
+    ids, dynamodb = [str(uuid.uuid4()) for _ in range(count)], rig.stack.emulator.client("dynamodb")
+    puts = [{"PutRequest": {"Item": it}} for new in ids for it in _renamed(items, session_id, new)]
+
+    def write(start: int) -> None:
+        dynamodb.batch_write_item(RequestItems={STORAGE.table_name: puts[start : start + 25]})
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write, range(0, len(puts), 25)))
+    return ids
 
 
 def _renamed(value: Any, old: str, new: str) -> Any:

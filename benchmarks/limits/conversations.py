@@ -37,22 +37,28 @@ class Conversations:
             rig.complete(session, *recording.three_tools(dice)[:3], copying.SECRET + " is it." * 90)
         self._ten: Any = meter.http.get(f"/backup/sessions/{session.id}").json()
 
+    def size_of(self, turns: int, of: str = "") -> int:
+        """The size that gives a session that many turns, in tens."""
+        late = self._copy(1000)  # whose numbers have more digits
+        return turns // _TURNS * len(json.dumps(late.get(of, late), separators=(",", ":")))
+
     def entries(self, size: int) -> list[Any]:
         """A transcript of about `size` bytes of JSON."""
         count = size // len(json.dumps(self._copy(1)["transcript"]))
         return [entry for number in range(count) for entry in self._copy(number)["transcript"]]
 
-    def session(self, size: int, subagents: int = 0, of: str = "") -> tuple[str, str]:
+    def session(
+        self, size: int, subagents: int = 0, of: str = "", tenant: str = "default"
+    ) -> tuple[str, str]:
         """A session with nearly `size` bytes of JSON, in all or `of` one part, and its last turn.
 
         That turn has added the later half of the transcript, so a rewind cuts much and keeps much.
         """
         ten, session_id = self._ten, str(uuid.uuid4())
-        late = self._copy(1000)  # whose numbers have more digits
-        count = size // len(json.dumps(late.get(of, late), separators=(",", ":")))
+        count = size // self.size_of(_TURNS, of)
         events, records = list[Any](), dict(ten["records"])
         with self._meter.rig.inside():
-            session, _ = store_for("default").blocking.create(session_id)
+            session, _ = store_for(tenant).blocking.create(session_id)
             for number in range(count):
                 part = self._copy(number)
                 session.append(part["transcript"])

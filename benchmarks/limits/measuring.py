@@ -132,17 +132,22 @@ class Meter:
         return {"upload_id": upload["upload_id"]}
 
     @contextmanager
+    def unqueued(self) -> Iterator[None]:
+        """No turn that the block posts will run."""
+        sqs = self.rig.stack.emulator.client("sqs")
+        unread = sqs.create_queue(QueueName="unread.fifo", Attributes={"FifoQueue": "true"})
+        self._relaunch({"BATON_QUEUE_URL": unread["QueueUrl"]})
+        yield
+        self._relaunch({})
+
+    @contextmanager
     def undone(self, session_id: str) -> Iterator[None]:
         """No turn that the block posts will run, and the session's items are put back after it."""
-        dynamodb, sqs = map(self.rig.stack.emulator.client, ("dynamodb", "sqs"))
+        dynamodb = self.rig.stack.emulator.client("dynamodb")
         self.settle()
         before = _by_key(self.rig.items(session_id))
-        unread = sqs.create_queue(QueueName="unread.fifo", Attributes={"FifoQueue": "true"})
-        self._more = {"BATON_QUEUE_URL": unread["QueueUrl"]}
-        yield
-        self._more = {}
-        for name in ("api", "stream"):
-            self.rig.stack.functions[name].recycle()
+        with self.unqueued():
+            yield
         after = _by_key(self.rig.items(session_id))
         for pk, sk in after.keys() - before.keys():
             key = {"pk": {"S": pk}, "sk": {"S": sk}}
@@ -153,6 +158,11 @@ class Meter:
     def settle(self) -> None:
         for function in self.rig.stack.functions.values():
             function.wait_until_idle()
+
+    def _relaunch(self, more: dict[str, str]) -> None:
+        self._more = more
+        for name in ("api", "stream"):
+            self.rig.stack.functions[name].recycle()
 
     def _cold(self, name: str) -> tuple[_Process, float]:
         """A new environment, and the CPU time of its init phase."""

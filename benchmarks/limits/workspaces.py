@@ -28,12 +28,12 @@ _FILES, _BYTES = Limits().max_workspace_files, Limits().max_workspace_mib * 2**2
 _PATH_BYTES = 310
 _SMALL_BYTES = 150
 """A patch can then show both versions of them all."""
-_CHANGE_ALL = """
+CHANGE_ALL = """python3 -c '
 import glob
 for path in glob.glob("src/*/*"):
     with open(path, "r+") as file:
         file.write("#")
-"""
+'"""
 
 Members = Iterable[tuple[str, bytes]]
 
@@ -147,9 +147,9 @@ def _single_files(meter: Meter, session_id: str) -> None:
 
 
 def _change_all(meter: Meter, session_id: str) -> str:
-    session, script = meter.rig.client.session(session_id), f"python3 -c '{_CHANGE_ALL}'"
+    session = meter.rig.client.session(session_id)
     with meter.measure(f"{FULL}: a turn that changes every small file", "worker", "dispatcher"):
-        turn = session.run(meter.rig.plan(bash(script), "done"), timeout=840)
+        turn = session.run(meter.rig.plan(bash(CHANGE_ALL), "done"), timeout=840)
     assert turn.status == "completed", turn
     return str(turn.turn_id)
 

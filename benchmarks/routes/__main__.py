@@ -1,0 +1,136 @@
+"""`python -m benchmarks.routes [TEXT ...]` times the cases that hold any TEXT. It needs Linux."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from baton.cli.commands import COMMANDS, command_line
+from baton.local.stack import connection_settings
+from benchmarks.limits.conversations import Conversations
+from benchmarks.limits.measuring import measured_stack
+from benchmarks.report import Targets, table
+from benchmarks.routes import callers, cases
+from benchmarks.routes.inputs import Inputs
+from benchmarks.routes.timing import MAX_GROWTH, Timer, Times
+from tests.kit.command import BATON
+from tests.kit.isolation import ROOT, isolate
+from tests.kit.node import node_module
+
+WAYS = ("HTTP", "Python", "TypeScript")
+STARTS = ["--help", "--version", "sessions list --help"]
+STARTS += [f"{name} --help" for name in cases.ONLY_STARTED]
+_YARDSTICK = "import typer.rich_utils"
+
+
+def commands(command: Any, *path: str) -> Iterator[str]:
+    if not hasattr(command, "commands"):
+        yield " ".join(path)
+    for name in getattr(command, "commands", ()):
+        yield from commands(command.get_command(None, name), *path, name)
+
+
+def missing() -> list[str]:
+    """The routes and the commands that have no case."""
+    routes = callers.OPERATIONS.keys() - {
+        callers.operation_of(it.request)[0] for it in cases.ROUTES
+    }
+    lines = [f"{it} " for it in (*cases.COMMANDS, *cases.WITH_TURNS, *cases.ONLY_STARTED)]
+    absent = (
+        it
+        for it in commands(command_line(tuple(COMMANDS)))
+        if not any(line.startswith(f"{it} ") for line in lines)
+    )
+    return [*sorted(routes), *(f"baton {it}" for it in absent)]
+
+
+def start_seconds(*arguments: str) -> float:
+    """The least CPU time of three new processes."""
+
+    def once() -> float:
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run(arguments, stdout=subprocess.DEVNULL, check=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    return min(once() for _ in range(3))
+
+
+def is_wanted(case: str) -> bool:
+    return any(text in case for text in sys.argv[1:] or [""])
+
+
+def measure(directory: Path, node: Any) -> tuple[dict[str, dict[str, Times]], dict[str, Times]]:
+    with measured_stack(agent_module="tests.kit.agent") as meter:
+        meter.rig.override(
+            "", connection_settings(meter.rig.stack.emulator, ["github"]).environment()
+        )
+        made = Conversations(meter)
+        timer = Timer(meter, [Inputs(meter, made, directory, it) for it in (1, 10)], node.pid())
+        ways: tuple[Callable[[cases.Route, Inputs], callers.Call], ...] = (
+            partial(callers.by_http, meter.http),
+            callers.by_python,
+            partial(callers.by_typescript, node),
+        )
+
+        def timed(lines: list[str]) -> dict[str, Times]:
+            return {
+                it: timer.times(partial(callers.by_command, it)) for it in filter(is_wanted, lines)
+            }
+
+        meter.rig.director.otherwise = lambda request: json.dumps(request["messages"])[:2000]
+        with_turns = timed(cases.WITH_TURNS)
+        with meter.unqueued():
+            routes = {
+                route.request: {
+                    name: timer.times(partial(way, route), first_use=name == WAYS[0])
+                    for name, way in zip(WAYS, ways, strict=True)
+                    if route.python or way is not callers.by_python
+                }
+                for route in cases.ROUTES
+                if is_wanted(route.request)
+            }
+            return routes, with_turns | timed(cases.COMMANDS)
+
+
+def main() -> None:
+    if absent := missing():
+        sys.exit(f"benchmarks/routes/cases.py has no case for: {', '.join(absent)}")
+    subprocess.run(["npm", "run", "--silent", "build"], cwd=ROOT, check=True)
+    starts = {it: start_seconds(*BATON, *it.split()) for it in STARTS}
+    yardstick = start_seconds(sys.executable, "-c", _YARDSTICK)
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        node_module(Path(__file__).with_name("call.mjs")) as node,
+    ):
+        routes, lines = measure(Path(directory), node)
+
+    unit = "milliseconds of CPU, for the small input and for ten times as much"
+    rows = ((f"`{name}`", *(it.get(way, "") for way in WAYS)) for name, it in routes.items())
+    table(f"Routes: {unit}", ["", *WAYS], rows)
+    table(
+        f"Commands, once started: {unit}",
+        ["", "baton"],
+        ((f"`{n}`", it) for n, it in lines.items()),
+    )
+    table("A new process", ["baton", "CPU seconds"], ((n, f"{it:.2f}") for n, it in starts.items()))
+
+    targets = Targets()
+    growth = {name: max(it.growth for it in found.values()) for name, found in routes.items()}
+    if by_user := growth.pop(cases.USAGE_BY_USER, None):
+        # Each page has the total of all, and nothing that is stored says whether a row has changed.
+        targets.goal("Usage by user, past one page, at 10x the input", by_user, MAX_GROWTH)
+    for kind, found in (("route", growth), ("command", {n: it.growth for n, it in lines.items()})):
+        if worst := max(found, key=found.__getitem__, default=None):
+            targets.at_most(f"Any {kind}, at 10x the input: `{worst}`", found[worst], MAX_GROWTH)
+    targets.at_most(f"`baton --help` ÷ `{_YARDSTICK}`", starts["--help"] / yardstick, 1.5)
+    targets.finish()
+
+
+if __name__ == "__main__":
+    isolate()
+    main()
