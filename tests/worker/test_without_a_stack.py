@@ -1,6 +1,7 @@
 """The worker's logic and the real CLI, on a store that is a few lists."""
 
 import json
+import re
 import time
 import uuid
 from collections import defaultdict
@@ -18,10 +19,11 @@ from lambdas.turns.queue import TurnQueue
 from lambdas.turns.reader import Look
 from lambdas.worker import invocation
 from lambdas.worker.agent.hosted import HostedAgent
+from lambdas.worker.cli import kept
 from lambdas.worker.files.scratch import Scratch
 from lambdas.worker.interfaces import Assignment, Save
 from store_adapter import random_id
-from tests.kit.director import call, echo
+from tests.kit.director import REPLY_USD, call, delegate, echo
 
 pytestmark = pytest.mark.anyio
 TURN_ID = "000001-0123456789ab"
@@ -34,14 +36,14 @@ class SharedProcess(Scratch):
 
 
 class TurnInMemory:
-    memory_warnings = ()
+    memory_warnings = listings = ()
 
-    def __init__(self, prompt, config):
+    def __init__(self, prompt):
         turn = Turn(
             turn_id=TURN_ID, status="queued", created_at="", events_after=0, correlation_id="c"
         )
         self.queue = TurnQueue(new_ledger(random_id(), Profile()), {}, time.time()).put(turn)
-        self.session_id, self._prompt, self._config = str(uuid.uuid4()), prompt, config
+        self.session_id, self._prompt = str(uuid.uuid4()), prompt
         self.transcripts, self.saves, self.over_budget = defaultdict(list), 0, None
 
     @property
@@ -52,15 +54,10 @@ class TurnInMemory:
     def history(self):
         return list(self.transcripts[None])
 
-    def resuming(self, options):
-        named = {"resume" if self.history else "session_id": self.session_id}
-        env = {**options.env, "CLAUDE_CONFIG_DIR": str(self._config)}
-        return replace(options, **named, env=env, session_store_flush="eager")
-
     async def subpaths(self):
         return list(filter(None, self.transcripts))
 
-    async def append(self, entries, subpath=None):
+    async def append(self, entries, subpath=None, can_wait=False):
         self.transcripts[subpath] += entries
 
     async def flush(self):
@@ -111,7 +108,7 @@ def work(model_url, tmp_path):
 
     async def run(prompt, options=(), over_budget=None, **wishes):
         agent = Agent(ClaudeAgentOptions(tools=TOOLS, env=env, **dict(options)), **wishes)
-        store = TurnInMemory(prompt, tmp_path / random_id())
+        store = TurnInMemory(prompt)
         store.over_budget, ledger = over_budget, store.queue.ledger
         ids, deadline = ("acme", store.session_id), time.time() + 120
 
@@ -123,6 +120,7 @@ def work(model_url, tmp_path):
             directory.mkdir(parents=True)
         assignment = Assignment(*ids, store.turn, ledger, Profile(), [], deadline)
         await invocation.work(assignment, store, scratch, make_agent)
+        await kept.take(None, [])
         return store
 
     return run
@@ -168,6 +166,25 @@ async def test_sessions_with_a_memory_share_their_cached_prefix(work, director, 
     assert "memory" in json.dumps(first["system"])
     assert (first["tools"], first["system"][1:]) == (second["tools"], second["system"][1:])
     assert second.cached_bytes > 0.75 * second.total_bytes
+
+
+@pytest.mark.parametrize(
+    ("wishes", "ttl", "write_usd"), [({}, "1h", 4e-6), ({"cache_lifetime": "5m"}, None, 2.5e-6)]
+)
+async def test_a_conversation_is_cached_and_billed_for_its_agents_lifetime(
+    work, director, wishes, ttl, write_usd
+):
+    task = director.plan()
+    prompt = director.plan(replace(delegate(task), cache_in_usage=True), "done")
+    store = await work(prompt, {"model": "claude-sonnet-5-6"}, **wishes)
+
+    def asked(whose):
+        marks = re.findall(r'"cache_control": ({.*?})', json.dumps(director.requests[whose]))
+        return {json.loads(it).get("ttl") for it in marks}
+
+    assert (asked(prompt), asked(task)) == ({ttl}, {None})
+    assert store.turn.cost_usd == pytest.approx(3 * REPLY_USD + 1000 * (write_usd - 2e-6))
+    assert store.turn.unlisted_usd == pytest.approx(0)  # so a recount after a crash agrees
 
 
 async def test_a_memory_leaves_the_agents_own_settings_and_prompt(work, director):
