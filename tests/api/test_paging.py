@@ -1,8 +1,10 @@
 """A page costs the same however long its list is, and shows what has changed since the last."""
 
 import json
+import re
 import sys
 import uuid
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -13,9 +15,10 @@ from lambdas.files import snapshots
 from lambdas.files.models import File
 from lambdas.files.store import Files
 from lambdas.turns.layout import LEDGER, new_ledger, turn_name
-from lambdas.turns.models import Profile
+from lambdas.turns.models import Profile, Status
 from lambdas.turns.repository import TurnRepository
 from store_adapter import Put
+from tests.api.people import Person
 from tests.files.kit import turn_id, turn_record
 from tests.kit.isolation import ROOT
 from tests.kit.world import entry
@@ -53,17 +56,23 @@ def upload(session, *paths):
     Files(session.records).put_many(listed, ((it, b"") for it in listed.values()))
 
 
-def session_of(world, size, subagents=1):
-    """It inherited `size` prompts, and its one turn added as many, and as many files."""
+def session_of(world, size, subagents=1, **more):
     session, _ = world.host().blocking.create(str(uuid.uuid4()))
+    return filled(session, size, subagents, **more)
+
+
+def filled(session, size, subagents=1, word="", status=Status.COMPLETED):
+    """It inherited `size` prompts, and its one turn added as many, and as many files.
+
+    Every list shows `word`, which changes no count and no length.
+    """
     records, turn = session.records, turn_record(1, prompt="Hi", history_length=size)
-    others = {f"subagents/agent-{it}": said(it) for it in range(1, subagents)}
-    session.append_all(
-        {None: said(*range(2 * size)), "subagents/agent-0": said(*range(size)), **others}
-    )
+    texts = [f"{word}{it:03d}" for it in range(2 * size)]
+    others = {f"subagents/agent-{word}{it}": said(it) for it in range(1, subagents)}
+    session.append_all({None: said(*texts), "subagents/agent-0": said(*texts[:size]), **others})
     records.commit(*snapshots.begin(records, turn, snapshots.current(records), 50)[1])
-    upload(session, *(f"{it:03d}" for it in range(size)))
-    turn = turn.but(started_at="2026")
+    upload(session, *texts[:size])
+    turn = turn.but(started_at="2026", status=status)
     saved = Files(records).load().tree.put("undo/01/after/workspace", **TURN, tracked=True)
     ledger = Put(LEDGER, new_ledger("w", Profile()).but(turns=1).stored())
     records.commit(saved, ledger, Put(turn_name(turn.turn_id), turn.stored()))
@@ -73,6 +82,14 @@ def session_of(world, size, subagents=1):
 def page(name, session, **more):
     route, arguments = LISTS[name]
     return json.loads(route(session, **arguments, **more).body)
+
+
+def shown(name, session):
+    return json.dumps(page(name, session))
+
+
+def words_in(name, session):
+    return set(re.findall(r"(old|new)\d", shown(name, session)))
 
 
 def lines_for_a_later_page(name, session):
@@ -98,7 +115,7 @@ def test_a_later_page_of_a_list_ten_times_as_long_is_no_more_work(world):
     small, large = (session_of(world, size) for size in (6, 60))
     few, many = (session_of(world, 6, subagents) for subagents in (6, 60))
     pairs = [(name, small, large) for name in LISTS if name != "subagents"]
-    pairs += [(name, few, many) for name in ("subagents", "a subagent's")]
+    pairs += [(name, few, many) for name in ("subagents", "a subagent's", "a turn's")]
     growth = [
         (name, lines_for_a_later_page(name, more) / lines_for_a_later_page(name, less))
         for name, less, more in pairs
@@ -116,39 +133,92 @@ def test_the_pages_of_a_list_add_up_to_it(world):
         assert [it for each in pages for it in each["items"]] == page(name, session)["items"], name
 
 
-@pytest.mark.parametrize("name", ["history", "context", "a turn's", "a reader's entries"])
-def test_a_page_shows_an_append_a_rewind_and_a_rewrite_since_the_last(world, name):
+@pytest.mark.parametrize(
+    "name", ["history", "context", "a turn's", "a reader's entries", "a subagent's"]
+)
+def test_a_page_shows_an_append_and_a_rewind_since_the_last(world, name):
     session = session_of(world, 1)
+    subpath = "subagents/agent-0" if name == "a subagent's" else None
+    shown(name, session)
+    session.append(said("appended"), subpath)
+    assert "appended" in shown(name, session)
+    session.rewind({None: 2, "subagents/agent-0": 1})
+    session.append(said("instead"), subpath)
+    assert "instead" in shown(name, session)
+    assert "appended" not in shown(name, session)
 
-    def later_page():
-        return json.dumps(page(name, session, cursor="1"))
 
-    later_page()
-    session.append(said("appended"))
-    assert "appended" in later_page()
-    session.rewind({None: 2})
-    session.append(said("a secret"))
-    assert "a secret" in (shown := later_page())
-    assert "appended" not in shown
-    with session.rewriting() as copy:  # as a redaction does, and to the same number of writes
-        for text in ("0", "1", "2", "[redacted]"):
-            copy.append(said(text))
-        copy.append(said("0"), "subagents/agent-0")
-        copy.records.commit(*(Put(it.name, it.value) for it in session.records.scan("turn/")))
-    session = world.host().blocking.get(session.session_id)
-    assert "[redacted]" in later_page()
+def redacted(world, old):
+    with old.rewriting() as copy:
+        filled(copy, 1, 2, "new")
+    return world.host().blocking.get(old.session_id)
+
+
+def created_again(world, old):
+    old.delete()
+    return filled(world.host().blocking.create(old.session_id)[0], 1, 2, "new")
+
+
+def restored_from_a_backup(world, old):
+    old.delete()
+    with world.host().blocking.draft(old.session_id) as draft:
+        filled(draft, 1, 2, "new")
+    return world.host().blocking.get(old.session_id)
+
+
+def of_another_tenant(world, old):
+    store = world.host(namespace="another").blocking
+    return filled(store.create(old.session_id)[0], 1, 2, "new")
+
+
+@pytest.mark.parametrize(
+    "successor", [redacted, created_again, restored_from_a_backup, of_another_tenant]
+)
+def test_no_list_passes_to_a_session_of_the_same_id_and_the_same_lengths(world, successor):
+    for name in LISTS:
+        old = session_of(world, 1, 2, word="old")
+        assert words_in(name, old) == {"old"}, name
+        assert words_in(name, successor(world, old)) == {"new"}, name
+
+
+def test_an_undeleted_session_is_not_shown_what_had_its_id_meanwhile(world):
+    store = world.host().blocking
+    for name in LISTS:
+        old = session_of(world, 1, 2, word="old")
+        old.delete(keep_for=timedelta(days=1))
+        new = filled(store.create(old.session_id)[0], 1, 2, "new")
+        assert words_in(name, new) == {"new"}, name
+        new.delete()
+        assert words_in(name, store.deleted.get(old.session_id).undelete()) == {"old"}, name
+
+
+def test_a_kept_list_is_refused_to_whoever_may_not_read_its_session(rig):
+    backend = Person(rig, {"X-Tenant-Id": rig.tenant()})
+    ann, bob = backend.acting(user="ann"), backend.acting(user="bob")
+    stranger = ann.acting(tenant=rig.tenant())
+    source = {"session_id": str(uuid.uuid4()), "entries": said("private")}
+    session = "/sessions/" + ann.ok("POST", "/sessions/import", source)["session_id"]
+    for name in ("messages", "inherited", "transcript", "subagents", "files"):
+        path, refused = f"{session}/{name}", (404, "session_not_found")
+        ann.ok("PATCH", session, {"shared_with": ["bob"]})
+        bob.ok("GET", path)
+        ann.ok("PATCH", session, {"shared_with": []})
+        assert bob.refusal("GET", path) == stranger.refusal("GET", path) == refused
+    ann.ok("GET", f"{session}/messages")
+    ann.ok("DELETE", session)
+    assert ann.refusal("GET", f"{session}/messages") == refused
 
 
 def test_a_reader_is_not_given_the_page_that_was_made_for_the_user(world, caller):
     session = session_of(world, 1)
     for may_direct in (True, False, True):
         caller.may = lambda *_, answer=may_direct: answer
-        [shown] = page("a reader's entries", session, cursor="1")["items"]
-        assert ("own" in shown) == may_direct
+        [given] = page("a reader's entries", session, cursor="1")["items"]
+        assert ("own" in given) == may_direct
 
 
 def test_a_page_shows_the_subagents_and_the_files_of_now(world):
-    session = session_of(world, 2)
+    session = session_of(world, 2, status=Status.RUNNING)
 
     def listed(name, field):
         return [it[field] for it in page(name, session)["items"]]
@@ -157,6 +227,9 @@ def test_a_page_shows_the_subagents_and_the_files_of_now(world):
     assert "1" not in listed("a turn's", "agent_id")
     session.append([it | {"timestamp": "2027"} for it in said("new")], "subagents/agent-1")
     assert listed("a turn's", "agent_id")[-1] == listed("subagents", "agent_id")[-1] == "1"
+    count = len(listed("a turn's", "agent_id"))
+    session.append([it | {"timestamp": "2027"} for it in said("more")], "subagents/agent-1")
+    assert len(listed("a turn's", "agent_id")) == count + 1
     session.rewind({None: 4, "subagents/agent-1": 0})
     session.append(said("newer"), "subagents/agent-2")
     assert listed("subagents", "agent_id") == ["0", "2"]
@@ -171,3 +244,6 @@ def test_a_page_shows_the_subagents_and_the_files_of_now(world):
     saved = Files(session.records).load().tree.put("undo/01/after/workspace", **TURN)
     session.records.commit(saved)
     assert listed("changes", "path") == ["000", "001", "002"]
+    assert listed("files", "size")[0] == 0
+    Files(session.records).put("000", b"Replaced")
+    assert listed("files", "size")[0] == 8

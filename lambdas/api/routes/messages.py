@@ -15,6 +15,7 @@ from lambdas.service.history.inherited import InheritedExchange
 from lambdas.service.history.transcripts import Message
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Page, Subagent
+from lambdas.turns.models import Status
 from lambdas.turns.reader import TurnReader
 from lambdas.turns.transcript.entries import Entry
 from lambdas.turns.transcript.shared import conversation_only
@@ -81,9 +82,10 @@ def list_turn_messages(
 ) -> Reply:
     """List the messages that a turn added, then its subagents'. It may have been rewound."""
     reader = TurnReader(session.records)
-    # A turn that starts or is rewound adds an event, so the count stands for the turns' records.
-    key = turn_id, session.version(), reader.ledger().events, session.lengths()
     turn = turns.existing(reader, turn_id)
+    # A completed turn's subagents are stored whole. A later turn that starts adds an event.
+    growing = None if turn.status is Status.COMPLETED else session.lengths()
+    key = turn, session.version(), reader.ledger().events, growing
 
     def messages() -> list[TurnMessage]:
         kept.transcript.clear()  # these share nothing with it, and may be as large
