@@ -51,8 +51,13 @@ def redirect(records: Records, attachment: str, **overrides: str) -> Reply:
     return Response(303, body="", headers={"Location": url})
 
 
-def page(found: Iterable[tuple[object, T]], limit: int, rest: str | None = None) -> Page[Any]:
-    """Take items, each with the cursor that follows it, up to `limit` or about `PAGE_BYTES`.
+def page(
+    found: Iterable[tuple[object, T]],
+    limit: int,
+    rest: str | None = None,
+    max_bytes: int = PAGE_BYTES,
+) -> Page[Any]:
+    """Take items, each with the cursor that follows it, up to `limit` or about `max_bytes`.
 
     `rest` is the cursor that follows all that was `found`.
     """
@@ -60,7 +65,7 @@ def page(found: Iterable[tuple[object, T]], limit: int, rest: str | None = None)
     size, cursor = 0, None
     for position, item in found:
         size += len(to_json(item))
-        if items and (len(items) == limit or size > PAGE_BYTES):
+        if items and (len(items) == limit or size > max_bytes):
             return Page(items=items, cursor=cursor)
         items.append(item)
         cursor = str(position)

@@ -8,7 +8,9 @@ from urllib.parse import parse_qsl
 import pytest
 
 from baton.local.processes.bootstrap import LambdaContext
+from lambdas.api.replies import REPLY_BYTES
 from lambdas.runtime.dynamodb import typed
+from lambdas.runtime.json_text import to_json
 from lambdas.tenants import daily_totals, directory, usage, usage_rows
 from lambdas.turns import changes, models
 from lambdas.turns.models import Failure, Usage
@@ -154,3 +156,19 @@ def test_a_row_without_the_newer_numbers_is_read_and_loses_its_name(api, here):
     list(usage_rows.KIND.erase("acme", "ann"))
     assert rows(api, "group_by=user", "user", "turns", "failed") == [(None, 3, 1)]
     assert rows(api, "group_by=version", "version", "turns") == [(None, 2), ("v1", 1)]
+
+
+def test_usage_of_many_users_takes_few_pages_and_each_fits_in_a_reply(api, monkeypatch):
+    """Each page reads every row."""
+
+    def pages(name):
+        sums = [(usage.Key(user=f"{name}{it:05d}"), usage.Amount(turns=1)) for it in range(9000)]
+        monkeypatch.setattr(usage, "report", lambda *_: sums)
+        found = [api("GET", "/usage?group_by=user")[1]]
+        while cursor := found[-1]["cursor"]:
+            found.append(api("GET", f"/usage?group_by=user&cursor={cursor}")[1])
+        assert [it["user"] for page in found for it in page["items"]] == [k.user for k, _ in sums]
+        return found
+
+    assert len(pages("ann")) == 1
+    assert all(len(json.dumps(to_json(it))) < REPLY_BYTES for it in pages('"' * 250))

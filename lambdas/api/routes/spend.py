@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import Field
 
-from lambdas.api.app import Cursor, Filter, Limit, Tenants, current_caller, route
+from lambdas.api.app import Cursor, Filter, Tenants, current_caller, route
 from lambdas.api.days import DAY, day, require_order
-from lambdas.api.replies import Reply, checked_cursor, no_content, page, reply
+from lambdas.api.replies import REPLY_BYTES, Reply, checked_cursor, no_content, page, reply
 from lambdas.runtime.stores import store_for
 from lambdas.service.access.permissions import Permission
 from lambdas.service.budget import remove_limit, set_limit
@@ -23,6 +23,10 @@ From = Annotated[
     Query(alias="from", pattern=DAY, description="A UTC day. By default, the first of the month."),
 ]
 To = Annotated[str | None, Query(pattern=DAY, description="Included. By default, today.")]
+# Each page reads every row again, since nothing says whether one has changed. So pages are as
+# large as a reply can be once it is escaped, which at worst doubles it.
+_PAGE_ROWS, _PAGE_BYTES = 10_000, REPLY_BYTES // 2
+Rows = Annotated[int, Query(ge=1, le=_PAGE_ROWS, description="The most items in one page.")]
 
 
 class Spend(Model):
@@ -75,7 +79,7 @@ def get_usage(
     group_by: GroupBy = "day",
     agent: Filter = None,
     tenants: Tenants = None,
-    limit: Limit = 1000,
+    limit: Rows = _PAGE_ROWS,
     cursor: Cursor = None,
 ) -> Reply:
     """Sum the turns of the tenant, or of every tenant, by day, agent, user, version or tenant."""
@@ -87,7 +91,8 @@ def get_usage(
     start_at = int(checked_cursor(r"[0-9]{1,9}", cursor) or 0)
     rows = (UsageRow(**key._asdict(), **_shown(amount)) for key, amount in sums[start_at:])
     total = Spend(**_shown(sum((amount for _, amount in sums), Amount())))
-    return reply(UsageReport(**dict(page(enumerate(rows, start_at + 1), limit)), total=total))
+    listed = page(enumerate(rows, start_at + 1), limit, max_bytes=_PAGE_BYTES)
+    return reply(UsageReport(**dict(listed), total=total))
 
 
 @route("GET", "/budget", {200: Budget}, Permission.OPERATOR)
