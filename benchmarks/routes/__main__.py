@@ -5,17 +5,17 @@ import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from baton.cli.commands import COMMANDS, command_line
 from baton.local.stack import connection_settings
 from benchmarks.limits.conversations import Conversations
 from benchmarks.limits.measuring import measured_stack
 from benchmarks.report import Targets, table
 from benchmarks.routes import callers, cases
+from benchmarks.routes.coverage import missing
 from benchmarks.routes.inputs import Inputs
 from benchmarks.routes.timing import MAX_GROWTH, Timer, Times
 from tests.kit.command import BATON
@@ -24,29 +24,8 @@ from tests.kit.node import node_module
 
 WAYS = ("HTTP", "Python", "TypeScript")
 STARTS = ["--help", "--version", "sessions list --help"]
-STARTS += [f"{name} --help" for name in cases.ONLY_STARTED]
+STARTS += [f"{name} --help" for name in cases.NOTHING_GROWS]
 _YARDSTICK = "import typer.rich_utils"
-
-
-def commands(command: Any, *path: str) -> Iterator[str]:
-    if not hasattr(command, "commands"):
-        yield " ".join(path)
-    for name in getattr(command, "commands", ()):
-        yield from commands(command.get_command(None, name), *path, name)
-
-
-def missing() -> list[str]:
-    """The routes and the commands that have no case."""
-    routes = callers.OPERATIONS.keys() - {
-        callers.operation_of(it.request)[0] for it in cases.ROUTES
-    }
-    lines = [f"{it} " for it in (*cases.COMMANDS, *cases.WITH_TURNS, *cases.ONLY_STARTED)]
-    absent = (
-        it
-        for it in commands(command_line(tuple(COMMANDS)))
-        if not any(line.startswith(f"{it} ") for line in lines)
-    )
-    return [*sorted(routes), *(f"baton {it}" for it in absent)]
 
 
 def start_seconds(*arguments: str) -> float:
@@ -79,7 +58,8 @@ def measure(directory: Path, node: Any) -> tuple[dict[str, dict[str, Times]], di
 
         def timed(lines: list[str]) -> dict[str, Times]:
             return {
-                it: timer.times(partial(callers.by_command, it)) for it in filter(is_wanted, lines)
+                it: timer.times(it, partial(callers.by_command, it))
+                for it in filter(is_wanted, lines)
             }
 
         meter.rig.director.otherwise = lambda request: json.dumps(request["messages"])[:2000]
@@ -87,7 +67,9 @@ def measure(directory: Path, node: Any) -> tuple[dict[str, dict[str, Times]], di
         with meter.unqueued():
             routes = {
                 route.request: {
-                    name: timer.times(partial(way, route), first_use=name == WAYS[0])
+                    name: timer.times(
+                        f"{route.request}, {name}", partial(way, route), first_use=name == WAYS[0]
+                    )
                     for name, way in zip(WAYS, ways, strict=True)
                     if route.python or way is not callers.by_python
                 }
@@ -121,9 +103,6 @@ def main() -> None:
 
     targets = Targets()
     growth = {name: max(it.growth for it in found.values()) for name, found in routes.items()}
-    if by_user := growth.pop(cases.USAGE_BY_USER, None):
-        # Each page has the total of all, and nothing that is stored says whether a row has changed.
-        targets.goal("Usage by user, past one page, at 10x the input", by_user, MAX_GROWTH)
     for kind, found in (("route", growth), ("command", {n: it.growth for n, it in lines.items()})):
         if worst := max(found, key=found.__getitem__, default=None):
             targets.at_most(f"Any {kind}, at 10x the input: `{worst}`", found[worst], MAX_GROWTH)

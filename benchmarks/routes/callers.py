@@ -81,6 +81,7 @@ def by_command(command: str, inputs: Inputs) -> Call:
     line, _, piped = command.partition(" < ")
     arguments, given = shlex.split(_text(line, inputs)), _text(piped, inputs)
     variables = {"BATON_URL": inputs.client.url, "BATON_TENANT": inputs.tenant}
+    variables["AWS_ENDPOINT_URL"] = inputs.emulator.url
 
     def call() -> None:
         done = invoke(*arguments, env=variables, input=given)

@@ -16,7 +16,6 @@ class Route(NamedTuple):
 _CRON, _DAYS = "0 0 1 1 *", "from=$day&to=$day"
 _LONG_TURN = "/sessions/$long/turns/$long_turn"
 _CHANGES = "/sessions/$project/turns/$project_turn/changes"
-USAGE_BY_USER = f"GET /usage?{_DAYS}&group_by=user"
 
 # fmt: off
 ROUTES = [
@@ -64,7 +63,8 @@ ROUTES = [
     Route("GET /failures", lambda client: client.failures()),
     Route("GET /feedback", lambda client: client.feedback()),
     Route(f"GET /usage?{_DAYS}", lambda client, day: client.usage(day, day)),
-    Route(USAGE_BY_USER, lambda client, day: client.usage(day, day, group_by="user")),
+    Route(f"GET /usage?{_DAYS}&group_by=user",
+          lambda client, day: client.usage(day, day, group_by="user")),
     Route("GET /backup/tenants", lambda api: api.tenants()),
     Route("GET /backup/items", lambda api: api.items()),
     Route("POST /backup/items?namespace=$new_name",
@@ -161,12 +161,21 @@ COMMANDS = [
     "memory delete $new_memory --user ann",
     "schedules list", f"schedules create Hello --cron '{_CRON}'", "schedules show $schedule",
     "schedules resume $schedule", "schedules run $schedule", "schedules pause $schedule",
-    "schedules delete $new_schedule",
+    "schedules delete $new_schedule", "replay-webhooks --stage $new_stage",
 ]
 # fmt: on
 
-WITH_TURNS = ["run - --resume $talk < $text", "chat --resume $talk < $secret", "doctor"]
+WITH_TURNS = [
+    "run - --resume $talk < $text",
+    "chat --resume $talk < $secret",
+    "doctor",
+    "replay $saved_cases",
+]
 """Commands that wait for a turn. In every other case, a turn that is posted stays queued."""
 
-ONLY_STARTED = ["console", "demo", "replay", "replay-webhooks", "serve"]
-"""They run a server, a stack of their own or a deployed one, so only their start is timed."""
+NOTHING_GROWS = {
+    "console": "It serves fixed files, and passes requests on to routes that have cases.",
+    "demo": "It plays one fixed script.",
+    "serve": "It starts the stack on which every other case runs.",
+}
+"""The commands of which only the start is timed, and why."""

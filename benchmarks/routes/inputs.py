@@ -1,13 +1,15 @@
 """What the cases work on. Each `$name` in a case is an attribute of `Inputs`."""
 
 import io
+import json
 import secrets
+import shutil
 import uuid
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from baton import backups, jsonl
+from baton import backups, cases, jsonl
 from baton.local.model import Reply
 from baton_client import Client, Session, Turn
 from baton_client.backups import Backups
@@ -19,7 +21,7 @@ from tests.kit.director import bash, call
 
 # The small input. A list has about a page or more, so that the large one has many.
 LONG_TURNS, SHORT_TURNS, FILES, SUBAGENTS, SESSIONS, USERS = 30, 10, 300, 50, 10, 200
-SECRETS, SCHEDULES, MEMORIES, TEXT_BYTES = 4, 5, 10, 50_000
+SECRETS, SCHEDULES, MEMORIES, DEAD_LETTERS, TEXT_BYTES = 4, 5, 10, 10, 50_000
 GATED = "mcp__kit__deploy"
 
 
@@ -48,6 +50,7 @@ class Inputs:
     def __init__(self, meter: Meter, made: Conversations, directory: Path, times: int) -> None:
         self._meter, self._made, self._directory, self._times = meter, made, directory, times
         rig = meter.rig
+        self.emulator = rig.stack.emulator
         self.tenant: str = rig.tenant()
         self.client = client = Client(rig.stack.url, tenant=self.tenant)
         self.api = Backups(client)
@@ -105,6 +108,15 @@ class Inputs:
     def file(self) -> Path:
         (path := self.new_path).write_bytes(self.content)
         return path
+
+    @cached_property
+    def saved_cases(self) -> Path:
+        session, folder = self.new_empty, self.new_path
+        turn = self._meter.rig.complete(session, "done")
+        cases.save(self.client, session.id, turn.turn_id, folder / "0")
+        for number in range(1, self._times):
+            shutil.copytree(folder / "0", folder / str(number))
+        return folder
 
     @property
     def new_name(self) -> str:
@@ -175,6 +187,21 @@ class Inputs:
     @property
     def new_schedule(self) -> str:
         return self.client.create_schedule("Hello", cron="0 0 1 1 *").schedule_id
+
+    @property
+    def new_stage(self) -> str:
+        """It has only what `replay-webhooks` reads."""
+        sqs, stacks = map(self.emulator.client, ("sqs", "cloudformation"))
+        dead, live = (sqs.create_queue(QueueName=self.new_name)["QueueUrl"] for _ in range(2))
+        for _ in range(DEAD_LETTERS * self._times):
+            sqs.send_message(QueueUrl=dead, MessageBody="{}")
+        urls = {"ApiUrl": self.client.url, "WebhookDeadLettersUrl": dead, "WebhookQueueUrl": live}
+        outputs = {name: {"Value": url} for name, url in urls.items()}
+        template = {"Resources": {"Topic": {"Type": "AWS::SNS::Topic"}}, "Outputs": outputs}
+        name = f"Baton-{self.new_name}-Service"
+        stacks.create_stack(StackName=name, TemplateBody=json.dumps(template))
+        stacks.get_waiter("stack_create_complete").wait(StackName=name, WaiterConfig={"Delay": 0.1})
+        return name
 
     @property
     def new_user(self) -> str:

@@ -6,6 +6,7 @@ say nothing, since it reads a whole partition for each page.
 
 import gc
 import os
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -35,8 +36,11 @@ class Timer:
     def __init__(self, meter: Meter, sizes: Sequence[Inputs], node_pid: int) -> None:
         self._meter, self._sizes, self._callers = meter, sizes, (os.getpid(), node_pid)
 
-    def times(self, prepare: Callable[[Inputs], Call], *, first_use: bool = True) -> Times:
+    def times(
+        self, name: str, prepare: Callable[[Inputs], Call], *, first_use: bool = True
+    ) -> Times:
         """The inputs take turns, so a run never finds what the one before it has kept."""
+        started = time.monotonic()
         if first_use:  # it may import something
             self._seconds(prepare(self._sizes[0]))
         runs: list[Times] = []
@@ -46,6 +50,7 @@ class Timer:
             best = Times(*map(min, zip(*runs, strict=True)))
             is_quick = best.large < _QUICK_SECONDS and len(runs) < _QUICK_RUNS
             if not is_quick and (best.growth <= MAX_GROWTH or len(runs) == _MOST_RUNS):
+                print(f"{name}: {best}, in {time.monotonic() - started:.1f} s", file=sys.stderr)
                 return best
 
     def _seconds(self, call: Call) -> float:
