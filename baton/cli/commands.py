@@ -20,6 +20,7 @@ COMMANDS = {
     "result": "sessions.approvals:result",
     "usage": "tenant.spend:usage",
     "failures": "tenant.feedback:failures",
+    "audit": "tenant.audit:audit",
     "erase": "tenant.admin:erase",
     "backup": "tenant.backups:backup",
     "restore": "tenant.backups:restore",

@@ -18,7 +18,7 @@ Continue = Annotated[bool, typer.Option("--continue", "-c", help="Go on with the
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
-def _not_blank(name: str | None) -> str | None:
+def not_blank(name: str | None) -> str | None:
     """An unset shell variable must not turn "this user" into "everybody"."""
     if name is not None and not name.strip():
         raise typer.BadParameter("It is empty.")
@@ -32,13 +32,25 @@ def _day(name: str, text: str) -> Any:
 FirstDay = Annotated[datetime | None, _day("--from", "The first day, in UTC.")]
 LastDay = Annotated[datetime | None, _day("--to", "The last day, in UTC.")]
 AgentName = Annotated[
-    str | None, typer.Option(metavar="NAME", callback=_not_blank, help="One of `baton agents`.")
+    str | None, typer.Option(metavar="NAME", callback=not_blank, help="One of `baton agents`.")
 ]
 User = Annotated[
-    str | None, typer.Option(metavar="NAME", callback=_not_blank, help="Whom the agent serves.")
+    str | None, typer.Option(metavar="NAME", callback=not_blank, help="Whom the agent serves.")
 ]
 Version = Annotated[
-    str | None, typer.Option(metavar="NAME", callback=_not_blank, help="A version of the agent.")
+    str | None, typer.Option(metavar="NAME", callback=not_blank, help="A version of the agent.")
+]
+Key = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        callback=not_blank,
+        help="Your own name for a session. Go on with the one that has it, or else make it.",
+    ),
+]
+Members = Annotated[
+    list[str] | None,
+    typer.Option("--member", metavar="NAME", help="Who may post to a new session. Repeat it."),
 ]
 LastTurn = Annotated[
     str | None,
@@ -83,20 +95,27 @@ def chosen_session(
     user: str | None,
     metadata: list[str] | None,
     version: str | None,
+    key: str | None,
+    members: list[str] | None,
 ) -> Session:
     """A new session, unless one is named. `agent` and `user` also narrow what is the latest."""
     if resume is not None and (latest or agent or user):
         raise typer.BadParameter("--resume names a session: give no --continue, --agent or --user.")
     if version and (resume or latest):
         raise typer.BadParameter("--version is for a new session: give no --resume or --continue.")
+    if (key or members) and (resume is not None or latest):
+        raise typer.BadParameter("Give no --resume or --continue with --key or --member.")
     fields = pairs(metadata, "--metadata")
     if latest:
         if (newest := next(client.sessions(agent=agent, user=user), None)) is None:
             raise BatonError("There is no session to continue yet.")
         resume = newest.session_id
     if resume is None:
-        return client.create_session(agent=agent, user=user, metadata=fields, version=version)
-    session = client.session(resume)
-    if fields is not None:
+        session = client.create_session(
+            agent=agent, user=user, metadata=fields, version=version, key=key, members=members
+        )
+    else:
+        session = client.session(resume)
+    if fields is not None and (resume or key):
         session.set_metadata(session.info().metadata | fields)
     return session

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from typing import IO, Any
 
 import typer
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -108,3 +109,12 @@ def print_table(headings: list[str], rows: Iterable[Iterable[object]], ids: int 
         table.add_row(*(Text(one_line("" if cell is None else str(cell))) for cell in row))
     # A pipe has no width, and whoever reads it expects a row on a line.
     Console(width=None if out.is_terminal else 10_000).print(table)
+
+
+def print_whole_rows(headings: list[str], rows: Iterable[Iterable[str | None]]) -> None:
+    """A table that is not cut to fit the terminal: a long row runs on to the next line."""
+    lines = [headings, *([one_line(cell or "") for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = (it + " " * (width - cell_len(it)) for it, width in zip(line, widths, strict=True))
+        say("  ".join(cells).rstrip(), "bold" if line is headings else None)

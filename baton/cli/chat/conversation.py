@@ -10,9 +10,20 @@ from baton.cli.chat.rewinding import Rewinder
 from baton.cli.chat.screen import Screen
 from baton.cli.chat.steering import Steering
 from baton.cli.connection import connected
-from baton.cli.options import AgentName, Continue, Metadata, Resume, User, Version, chosen_session
-from baton.cli.terminal import minute, piped_text, print_error, say
+from baton.cli.options import (
+    AgentName,
+    Continue,
+    Key,
+    Members,
+    Metadata,
+    Resume,
+    User,
+    Version,
+    chosen_session,
+)
+from baton.cli.terminal import minute, one_line, piped_text, print_error, say
 from baton_client import ApiError, Client, Session, Turn
+from baton_client.models import SessionDetail
 
 _KEYS = "Type during a turn to steer it. /rewind undoes a turn, Ctrl-C cancels one, Ctrl-D leaves."
 
@@ -22,8 +33,10 @@ def chat(
     client: Client,
     resume: Resume = None,
     latest: Continue = False,
+    key: Key = None,
     agent: AgentName = None,
     user: User = None,
+    members: Members = None,
     metadata: Metadata = None,
     version: Version = None,
 ) -> None:
@@ -35,13 +48,18 @@ def chat(
     if sys.stdin.isatty():
         import readline  # noqa: F401  (gives input() editing and history)
 
-    session = chosen_session(client, resume, latest, agent, user, metadata, version)
+    session = chosen_session(client, resume, latest, agent, user, metadata, version, key, members)
     steering, rewinder = Steering(session), Rewinder(session)
-    unfinished = session.info().unfinished_turns
+    info = session.info()
+    member = _member(client, info)
     say(f"Session {session.id}.\n{_KEYS}", "dim")
     with piped_text(), suppress(EOFError, KeyboardInterrupt, typer.Abort):
-        for turn_id in unfinished:
-            _converse(session, session.turn(turn_id), steering, rewinder)
+        for turn in map(session.turn, info.unfinished_turns):
+            if member in (None, turn.posted_by):
+                _converse(session, turn, steering, rewinder)
+            else:
+                whose = one_line(turn.posted_by or "an operator")
+                say(f"A turn by {whose} is {turn.status}. A new one runs after it.", "yellow")
         while not steering.left:
             try:
                 match (prompt := input("\nyou> ")).split():
@@ -52,10 +70,18 @@ def chat(
                     case [_, *_]:
                         _converse(session, session.send(prompt), steering, rewinder)
             except ApiError as error:
-                if error.status in (401, 403, 404):
+                is_anothers_turn = member and error.code == "wrong_user"
+                if error.status in (401, 403, 404) and not is_anothers_turn:
                     raise
                 print_error(str(error))
     say(f"\nTo go on: baton chat --resume {session.id}", "dim")
+
+
+def _member(client: Client, session: SessionDetail) -> str | None:
+    """The caller's name, if only some of the session's turns are theirs to decide and undo."""
+    if session.members is None or (me := client.me()).operator:
+        return None
+    return me.user
 
 
 def follow(session: Session, turn: Turn, steering: Steering | None = None) -> Turn:

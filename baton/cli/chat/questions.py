@@ -23,6 +23,9 @@ def answer(session: Session, turn: Turn, pending: Pending) -> bool:
         else:
             _approval(session, turn, pending)
     except ApiError as error:
+        if error.code == "operator_required" and pending.approvers != "operator":
+            say("Among members, only an operator can allow a tool for the session.", "yellow")
+            return True
         if error.code == "operator_required":
             say("Only an operator can decide this call.", "yellow")
             return False

@@ -23,7 +23,9 @@ def list_sessions(
     agent: AgentName = None,
     user: User = None,
     tag: str | None = None,
-    shared: Annotated[bool, typer.Option("--shared", help="Those shared with you.")] = False,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="Those that you are a reader or a member of.")
+    ] = False,
     deleted: Annotated[bool, typer.Option("--deleted", help="Those to restore.")] = False,
     limit: Annotated[int, typer.Option(min=1)] = 20,
     as_json: AsJson = False,
@@ -64,16 +66,21 @@ def show(client: Client, session_id: SessionId, as_json: AsJson = False) -> None
     say(one_line(info.title or info.first_prompt or info.session_id), "bold")
     labels = {"agent": info.agent, "user": info.user, "tagged": info.tag}
     labels["forked from"] = info.forked_from
+    labels["key"] = info.key
+    labels["members"] = None if info.members is None else ", ".join(info.members) or "none"
     labels["shared with"] = ", ".join(info.shared_with)
     labels["always allows"] = ", ".join(info.remembered)
     about = "".join(f", {name} {one_line(value)}" for name, value in labels.items() if value)
     say(f"{info.turns} turns, ${info.cost_usd:.4f}{about}", "dim")
-    decisions = {each.tool_use_id: each for turn in session.turns() for each in turn.approvals}
+    found = list(session.turns())
+    decisions = {each.tool_use_id: each for turn in found for each in turn.approvals}
+    posters = {turn.turn_id: turn.posted_by or "operator" for turn in found}
     for message in session.messages():
         if message.type == "compaction":
             say("\n(earlier messages were summarised here)", "dim")
             continue
-        speaker = "you" if message.type == "user" else "agent"
+        person = "you" if info.members is None else posters.get(message.turn_id or "", "user")
+        speaker = one_line(person) if message.type == "user" else "agent"
         mark = " (abandoned)" if message.abandoned else " (cut off)" if message.partial else ""
         for block in message.content:
             if "original_input" in block:  # the decision shows the approver's edit
@@ -140,13 +147,14 @@ def turns(
         (
             turn.turn_id,
             minute(turn.created_at),
+            turn.posted_by,
             _status(turn),
             f"${turn.cost_usd:.4f}",
             one_line(turn.prompt or "", 100),
         )
         for turn in found
     )
-    print_table(["Turn", "Sent (UTC)", "Status", "Cost", "Prompt"], rows)
+    print_table(["Turn", "Sent (UTC)", "By", "Status", "Cost", "Prompt"], rows)
 
 
 def _status(turn: Turn) -> str:
@@ -173,6 +181,30 @@ def share(
 ) -> None:
     """Set who may read a session; with no user given, make it private again."""
     client.session(session_id).share(*users or [])
+
+
+@app.command()
+@connected
+def members(
+    client: Client,
+    session_id: SessionId,
+    users: Annotated[list[str] | None, typer.Argument(help="'*' is the whole tenant.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Remove every member.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Set who may read a session and post to it; with no user given, list them.
+
+    The session must have no user. A member who is left out has their unfinished turns cancelled.
+    """
+    if users and clear:
+        raise typer.BadParameter("Give users or --clear, not both.")
+    session = client.session(session_id)
+    names = (session.set_members(*users or []) if users or clear else session.info()).members
+    if as_json:
+        print_json(names)
+        return
+    for name in names or []:
+        say(one_line(name))
 
 
 @app.command()

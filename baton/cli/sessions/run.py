@@ -9,7 +9,9 @@ from baton.cli.connection import AsJson, connected
 from baton.cli.options import (
     AgentName,
     Continue,
+    Key,
     LastTurn,
+    Members,
     Metadata,
     Resume,
     User,
@@ -31,8 +33,10 @@ def run_turn(
     prompt: Annotated[str, typer.Argument(help="The prompt, or - to read it from standard input.")],
     resume: Resume = None,
     latest: Continue = False,
+    key: Key = None,
     agent: AgentName = None,
     user: User = None,
+    members: Members = None,
     metadata: Metadata = None,
     version: Version = None,
     when_busy: Annotated[
@@ -58,9 +62,9 @@ def run_turn(
             prompt = sys.stdin.read()
     if not prompt.strip():
         raise typer.BadParameter("The prompt is empty.")
-    if replaces is not None and not (resume or latest):
-        raise typer.BadParameter("--replaces needs --resume or --continue.")
-    session = chosen_session(client, resume, latest, agent, user, metadata, version)
+    if replaces is not None and not (resume or latest or key):
+        raise typer.BadParameter("--replaces needs --key, --resume or --continue.")
+    session = chosen_session(client, resume, latest, agent, user, metadata, version, key, members)
     seen = replaces if last_turn is None else last_turn
     try:
         turn = session.send(prompt, when_busy=when_busy, replaces=replaces, last_turn=seen)

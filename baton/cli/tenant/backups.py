@@ -30,7 +30,10 @@ def backup(
     user: User = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="One session.")] = None,
 ) -> None:
-    """Copy a tenant's data into a directory. Run it again to copy what has changed."""
+    """Copy a tenant's data into a directory. Run it again to copy what has changed.
+
+    The audit trail is copied too, except with --session.
+    """
     with _progress() as progress:
         report = backups.back_up(
             client,
@@ -51,7 +54,10 @@ def restore(
         bool, typer.Option("--resume-schedules", help="Otherwise they are restored paused.")
     ] = False,
 ) -> None:
-    """Put a backup's data back. Nothing is overwritten, and it is safe to repeat."""
+    """Put a backup's data back. Nothing is overwritten, and it is safe to repeat.
+
+    An audit item that was missing comes back marked as restored.
+    """
     with _progress() as progress:
         report = backups.restore(
             client, directory, resume_schedules=resume_schedules, progress=progress
