@@ -172,3 +172,22 @@ export async function faults() {
   [client] = answering(json({ items, cursor: null }), json(waiting));
   assert.deepEqual(await all(client.session("s").stream(waiting)), items);
 }
+
+export async function membersAndTheTrail({ options, prompt }) {
+  const client = new Client(options);
+  const session = await client.createSession({ key: "thread-1", members: ["ann"] });
+  assert.equal((await client.createSession({ key: "thread-1" })).id, session.id);
+  const ann = new Client({ ...options, user: "ann" });
+  const turn = await ann.session(session.id).run(prompt, { metadata: { ts: "1.5" } });
+  assert.deepEqual([turn.posted_by, turn.metadata], ["ann", { ts: "1.5" }]);
+  await assert.rejects(all(ann.audit()), refused(403, "operator_required"));
+  const { key, members } = await session.setMembers([]);
+  assert.deepEqual([key, members], ["thread-1", []]);
+  await assert.rejects(ann.session(session.id).info(), refused(404, "session_not_found"));
+
+  await session.delete({ purge: true });
+  const trail = await all(client.audit({ session_id: session.id, limit: 1 }));
+  assert.deepEqual(await all(client.audit({ to: "2020-01-01" })), []);
+  assert.equal((await all(client.audit({ user: "ann" }))).length, 2);
+  return trail.map((it) => [it.action, it.people]);
+}

@@ -49,6 +49,11 @@ def test_history_and_the_tenants_own_routes(rig, scenarios, options):
     scenarios.everythingElse(options=options, prompt=rig.plan(bash("echo x > a"), "done"))
 
 
+def test_members_share_a_session_with_a_key_and_its_trail_outlasts_it(rig, scenarios, options):
+    trail = scenarios.membersAndTheTrail(options=options, prompt=rig.plan())
+    assert trail == [["deletion", []], ["refusal", []], ["share", []], ["share", ["ann"]]]
+
+
 def test_a_request_from_an_old_view_undoes_nothing(rig, scenarios, options):
     deploy = call("mcp__kit__deploy", log=os.devnull)
     prompts = {name: rig.plan(deploy, "Done.") for name in ("gated", "gatedAgain")}

@@ -15,6 +15,7 @@ export class Client {
     this.http = new Http(options);
   }
 
+  /** If you have a session with that `key`, you get it as it is. Operators can give `members`. */
   async createSession({ tools, ...fields }: NewSession = {}, options?: RequestOptions) {
     const body = { ...fields, tools: tools && described(tools) };
     const { session_id } = await this.http.json("POST /sessions", { ...options, body });
@@ -74,6 +75,11 @@ export class Client {
   /** The turns that failed. */
   failures(options: Options<"GET /failures"> = {}) {
     return this.http.list("GET /failures", options);
+  }
+
+  /** Who did what, newest first. For operators. The session may have been purged. */
+  audit(options: Options<"GET /audit"> = {}) {
+    return this.http.list("GET /audit", options);
   }
 
   budget(options: RequestOptions = {}) {
@@ -161,7 +167,7 @@ export class Client {
     return this.http.send("DELETE /schedules/{schedule_id}", { ...options, schedule_id });
   }
 
-  /** Removes all of one user's data, or of the tenant's, for good. */
+  /** Removes all of one user's data, or of the tenant's, for good. See `kept_sessions`. */
   erase(body: Body<"POST /erase">, options?: RequestOptions) {
     return this.http.json("POST /erase", { ...options, body });
   }

@@ -47,8 +47,8 @@ export class Session {
 
   /** Queues a turn, and returns at once. With `replaces`, it is an edit or a regeneration. */
   send(prompt: Prompt, options: SendOptions = {}): Promise<Turn> {
-    const { when_busy, replaces, last_turn, signal, idempotencyKey } = options;
-    const body = { prompt, when_busy, replaces, last_turn };
+    const { when_busy, replaces, last_turn, metadata, signal, idempotencyKey } = options;
+    const body = { prompt, when_busy, replaces, last_turn, metadata };
     return this.#http.json(`POST ${SESSION}/turns`, this.#at({ body, signal, idempotencyKey }));
   }
 
@@ -170,6 +170,11 @@ export class Session {
   /** Changes the fields that are given, such as `title`, `metadata` or `shared_with`. */
   update(body: Body<`PATCH ${S}`>, options?: RequestOptions) {
     return this.#http.json(`PATCH ${SESSION}`, this.#at({ ...options, body }));
+  }
+
+  /** Replaces the users who may read it and post to it. A removed one's turns are cancelled. */
+  setMembers(members: string[], options?: RequestOptions) {
+    return this.update({ members }, options);
   }
 
   /** Replaces the client tools. */

@@ -11,5 +11,6 @@ export type Failure = Schemas["Failure"];
 export type Status = Schemas["Status"];
 export type SessionDetail = Schemas["SessionDetail"];
 export type SessionView = Schemas["SessionView"];
+export type AuditItem = Schemas["AuditItem"];
 export type Prompt = Schemas["NewTurn"]["prompt"];
 export type Block = Exclude<Prompt, string>[number];
