@@ -9,6 +9,7 @@ import { cacheOfOne } from "./lib/loading.js";
 import { href, route } from "./lib/router.js";
 import { toast, toasts } from "./lib/toasts.js";
 import { button, empty, notice } from "./lib/widgets.js";
+import { auditPage } from "./pages/audit.js";
 import { connectionsPage } from "./pages/connections.js";
 import { deletedPage } from "./pages/deleted.js";
 import { memoryPage } from "./pages/memory.js";
@@ -34,6 +35,7 @@ const PAGES = new Map([
   ["usage", usagePage],
   ["failures", failuresPage],
   ["feedback", feedbackPage],
+  ["audit", auditPage],
   ["deleted", deletedPage],
 ]);
 

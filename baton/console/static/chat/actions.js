@@ -15,6 +15,7 @@ import { rewindPreview } from "./changes.js";
 import { Composer } from "./composer.js";
 import { isFinal, numberOf } from "./conversation.js";
 import { outboxNamed } from "./outbox.js";
+import { rightsIn } from "./rights.js";
 
 const MOST_FILES_NAMED = 1000;
 const WARM_EVERY_MS = 60_000;
@@ -44,6 +45,26 @@ export class Actions {
     });
   }
 
+  /** Until the conversation has been read, all is offered. */
+  get rights() {
+    return rightsIn(this.conversation.session ?? {}, this.tenant);
+  }
+
+  /** For the composer: what this person can do about the unfinished turns, if there are any. */
+  get busy() {
+    const { session, turns, current } = this.conversation;
+    if (!current) return {};
+    const { decides } = this.rights;
+    // A turn that waits has no model to steer. Among members, one hears only its own poster.
+    const hears = !session.members || (current.posted_by ?? null) === (this.tenant.user ?? null);
+    return {
+      steer: hears && current.status !== "waiting",
+      queue: true,
+      interrupt: turns.every((turn) => isFinal(turn) || decides(turn)),
+      stop: decides(current) && (() => this.stop()),
+    };
+  }
+
   /** Finishes a send or a rewind whose reply was lost. */
   settle() {
     return Promise.all([this.outbox.settle(this.api), this.#bringBackPrompt()]);
@@ -67,9 +88,13 @@ export class Actions {
     await this.showTurn(await this.api.post(`${this.path}/turns/${turn.turn_id}/cancel`));
   }
 
-  /** The messages behind the current turn are withdrawn first, or the next would start at once. */
+  /**
+   * The messages behind the current turn are withdrawn first, or the next would start at once.
+   * A member leaves those of other members.
+   */
   async stop() {
-    const [current, ...behind] = this.conversation.turns.filter((turn) => !isFinal(turn));
+    const unfinished = this.conversation.turns.filter((turn) => !isFinal(turn));
+    const [current, ...behind] = unfinished.filter(this.rights.decides);
     // One that the current turn has taken in can be withdrawn only once that turn is stopping.
     const joined = [];
     for (const turn of behind.toReversed()) {

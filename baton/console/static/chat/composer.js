@@ -16,8 +16,7 @@ import {
 import { UNCONFIRMED } from "./outbox.js";
 import { bubble } from "./reply.js";
 
-const WHEN_BUSY = { queue: "Queue for later", interrupt: "Interrupt" };
-const WHEN_STEERABLE = { steer: "Steer this turn", ...WHEN_BUSY };
+const WHEN_BUSY = { steer: "Steer this turn", queue: "Queue for later", interrupt: "Interrupt" };
 const PLACEHOLDERS = {
   steer: "Add to what the agent is doing…",
   queue: "Write the next message…",
@@ -35,13 +34,14 @@ export class Composer {
     Object.assign(this, { outbox, draft: outbox.draft, describe, send, settle, typing });
   }
 
-  /** `stop` is given while a turn is unfinished. */
-  view({ stop, waiting } = {}) {
+  /** While a turn is unfinished, `offered` says which of `WHEN_BUSY` are. */
+  view({ stop, ...offered } = {}) {
     const { draft, outbox } = this;
-    // A turn that waits has no model to steer, and one that runs would not see new files.
-    const choices = () => (waiting || draft.files.length ? WHEN_BUSY : WHEN_STEERABLE);
+    // A turn that runs would not see new files.
+    const isOffered = ([name]) => offered[name] && !(name === "steer" && draft.files.length);
+    const choices = () => Object.fromEntries(Object.entries(WHEN_BUSY).filter(isOffered));
     const whenBusy = () =>
-      stop && (this.#whenBusy in choices() ? this.#whenBusy : Object.keys(choices())[0]);
+      this.#whenBusy in choices() ? this.#whenBusy : Object.keys(choices())[0];
     const attach = (files) => draft.attach(files);
     // This reads the draft when it is called: Enter can follow a paste before the next frame.
     const onsubmit = () => !draft.isEmpty && !outbox.isSending && this.#submit(whenBusy());
@@ -79,7 +79,7 @@ export class Composer {
       h(
         "div.composer-bar",
         filePicker((open) => iconButton("attach", "Attach files", open), attach),
-        stop &&
+        whenBusy() &&
           select({ "aria-label": "While a turn runs", onchange, value: whenBusy() }, choices()),
         stop && iconButton("stop", "Stop", stop, { class: "stop" }),
         h("button.icon-button.send", send, icon("send")),

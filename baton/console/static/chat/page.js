@@ -2,12 +2,12 @@
 
 import { dismiss } from "../lib/dialog.js";
 import { h, redraw } from "../lib/dom.js";
-import { absolute, money, titleOf } from "../lib/format.js";
+import { absolute, money, titleOf, visible } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { forgetForms } from "../lib/kept.js";
 import { cacheOfOne, every, IDLE_MS, Listing, REREAD_MS, Resource } from "../lib/loading.js";
 import { go, href, route } from "../lib/router.js";
-import { chip, empty, iconButton, loaded, notice } from "../lib/widgets.js";
+import { chip, empty, iconButton, iconLink, loaded, notice } from "../lib/widgets.js";
 import { FileBrowser } from "../pages/files.js";
 import { deleteButton, soonestFirst } from "../pages/schedules.js";
 import { header } from "../shell/header.js";
@@ -19,7 +19,7 @@ import { textOf } from "./parts.js";
 import { redact } from "./redaction.js";
 import { rememberedTools } from "./remembered.js";
 import { Scroller } from "./scroller.js";
-import { share } from "./sharing.js";
+import { membersLine, share } from "./sharing.js";
 import { thread } from "./thread.js";
 import { timeline } from "./timeline.js";
 import { whenIdle } from "./turn.js";
@@ -76,6 +76,8 @@ function reading(tenant, sessionId, signal, restarts) {
   new Resource(signal, () => forgetWhatWasRedacted(conversation));
   every(1000, signal, () => conversation.current && redraw());
 
+  const trail = () => href("/audit", { session_id: sessionId });
+
   function top() {
     const { session } = conversation;
     const open = route().parts[2] === "files";
@@ -87,6 +89,7 @@ function reading(tenant, sessionId, signal, restarts) {
         chip(session.tag),
         session.shared_with?.length > 0 && chip("shared"),
         session.user && h("bdi", session.user),
+        session.key && h("bdi", { title: visible(session.key) }, `Key ${visible(session.key)}`),
         h("span", money(session.cost_usd)),
         session.forked_from && parentLink(`/sessions/${session.forked_from}`),
       ],
@@ -98,7 +101,8 @@ function reading(tenant, sessionId, signal, restarts) {
           h("span", "Files"),
         ),
         iconButton("fork", "Fork", () => actions.fork(), whenIdle(conversation)),
-        !session.read_only && [
+        tenant.isOperator && iconLink("audit", "Audit trail", trail()),
+        actions.rights.manage && [
           iconButton("edit", "Rename and tag", () => actions.rename()),
           session.shared_with && iconButton("share", "Share", () => share(actions)),
           iconButton("redact", "Redact", () => redact(conversation), whenIdle(conversation)),
@@ -119,7 +123,7 @@ function reading(tenant, sessionId, signal, restarts) {
     if (name === "files") {
       const link = (file) => href(`${path}/files${file && `/${file}`}`);
       const advice = "Files that the agent writes appear here. Upload one for it to read.";
-      const { read_only: readOnly } = conversation.session;
+      const readOnly = !actions.rights.post;
       const routes = { path: `${path}/files`, archive: `${path}/archive` };
       files ??= new FileBrowser(tenant.api, signal, { ...routes, link, advice, readOnly });
       return panel("Files", files.view(rest.join("/")));
@@ -181,13 +185,10 @@ function reading(tenant, sessionId, signal, restarts) {
         !scroller.atEnd &&
           iconButton("down", "Go to the end", () => scroller.toEnd(), { class: "to-end" }),
         follower.error && notice("bad", follower.error.message),
-        opened.value && rememberedTools(conversation),
-        conversation.session?.read_only
-          ? h("p.divider", "Shared with you to read. Fork it to go on.")
-          : actions.composer.view({
-              stop: current && (() => actions.stop()),
-              waiting: current?.status === "waiting",
-            }),
+        opened.value && [membersLine(conversation.session, tenant), rememberedTools(actions)],
+        actions.rights.post
+          ? actions.composer.view(actions.busy)
+          : h("p.divider", "Shared with you to read. Fork it to go on."),
       ),
       h(
         "p.unseen",
@@ -200,7 +201,9 @@ function reading(tenant, sessionId, signal, restarts) {
   function gone() {
     const advice = `It was deleted, it expired, it is private, or it is not in the tenant “${tenant.name}”.`;
     const start = h("a.button", { href: href("/") }, "Start a conversation");
-    return [header("Not found"), empty("search", "No such conversation", advice, start)];
+    const audit = tenant.isOperator && h("a.button", { href: trail() }, "See its audit trail");
+    const ways = h("div.actions", start, audit);
+    return [header("Not found"), empty("search", "No such conversation", advice, ways)];
   }
 
   return {

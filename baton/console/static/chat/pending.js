@@ -12,8 +12,9 @@ import { argumentsOf, isPlan } from "./reply.js";
 /**
  * `answered` is awaited after each try, since a refusal too means that the turn has changed.
  * `outcome` is shown over the form once the wait has ended. With `readOnly` there is no form.
+ * `session` is missing until it has been read.
  */
-export function pendingCard(tenant, sessionId, turn, { answered, outcome, readOnly }) {
+export function pendingCard(tenant, sessionId, turn, { answered, outcome, readOnly, session }) {
   const keptAs = `${sessionId} ${turn.pending.tool_use_id}`;
   const pending = { ...turn.pending, keptAs };
   const post = async (route, body) => {
@@ -31,8 +32,9 @@ export function pendingCard(tenant, sessionId, turn, { answered, outcome, readOn
   const name = h("strong", toolName(pending.tool_name));
   const subject = isPlan(pending.tool_name, pending.input) ? "The agent's plan" : name;
   const result = (text) => resultForm(pending, post, text);
+  const mayRemember = tenant.isOperator || !session?.members;
   const kinds = {
-    approval: () => [[subject, " needs approval"], approvalForm(pending, decide)],
+    approval: () => [[subject, " needs approval"], approvalForm(pending, decide, mayRemember)],
     question: () => ["The agent has a question", questionForm(pending.input, decide)],
     client_tool: () => [
       [name, " waits for the caller's app"],
@@ -51,7 +53,7 @@ export function pendingCard(tenant, sessionId, turn, { answered, outcome, readOn
     {
       key: pending.tool_use_id,
       role: "group",
-      "aria-label": outcome ? "Answered" : "Waiting for you",
+      "aria-label": outcome ? "Answered" : `Waiting for ${readOnly ? "someone else" : "you"}`,
     },
     h("div.pending-head", h("p", title), h("p.hint", termsOf(pending))),
     h(
@@ -79,8 +81,8 @@ function setupOf({ setup }) {
   return setup && h("div", label, h("code.verbatim", visible(setup)));
 }
 
-function approvalForm(pending, decide) {
-  const remember = (event) => event.target.closest("form").elements.remember.checked;
+function approvalForm(pending, decide, mayRemember) {
+  const remember = (event) => event.target.closest("form").elements.remember?.checked;
   const edit = isPlan(pending.tool_name, pending.input) ? editPlan : editCall;
   return h(
     "form",
@@ -92,7 +94,7 @@ function approvalForm(pending, decide) {
       h("button.button.primary", "Allow"),
       button("Edit", (event) => edit(pending, decide, remember(event))),
       button("Deny", () => deny(pending, decide)),
-      checkbox("remember", "Always, in this conversation"),
+      mayRemember && checkbox("remember", "Always, in this conversation"),
     ),
   );
 }

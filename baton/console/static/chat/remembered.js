@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { toolName } from "../lib/format.js";
 import { iconButton } from "../lib/widgets.js";
 
-export function rememberedTools(conversation) {
+export function rememberedTools({ conversation, rights }) {
   const { api, path, session } = conversation;
   const item = (tool) => {
     const forget = () =>
@@ -16,7 +16,7 @@ export function rememberedTools(conversation) {
       { key: tool },
       h("span.hint", "Always allowed"),
       h("bdi", toolName(tool)),
-      iconButton("close", `Ask about ${toolName(tool)} again`, forget),
+      rights.manage && iconButton("close", `Ask about ${toolName(tool)} again`, forget),
     );
   };
   return session.remembered.length > 0 && h("ul.remembered", session.remembered.map(item));

@@ -1,7 +1,7 @@
 // One turn in the conversation.
 
 import { h, lazy } from "../lib/dom.js";
-import { duration, money, relative } from "../lib/format.js";
+import { duration, money, relative, visible } from "../lib/format.js";
 import { href, route } from "../lib/router.js";
 import { button, chip, copyButton, iconButton, notice, spinner } from "../lib/widgets.js";
 import { TurnChanges } from "./changes.js";
@@ -30,16 +30,17 @@ const DELAYS = {
 export function turnView(turn, steering, actions, diffs, files) {
   const { conversation, tenant } = actions;
   const events = conversation.eventsOf(turn.turn_id);
-  const { read_only: readOnly, user } = conversation.session;
+  const { session } = conversation;
+  const readOnly = !actions.rights.decides(turn);
   const answered = () => actions.showTurn(turn);
   return h(
     "article.turn",
     { key: turn.turn_id, "aria-label": `Turn ${numberOf(turn.turn_id)}` },
-    bubble(conversation.promptOf(turn), senderOf(turn, user)),
+    bubble(conversation.promptOf(turn), senderOf(turn, session)),
     lazy(answer, turn, events, ...steering),
     !turn.rewound && files(events),
     turn.warnings?.map((warning) => notice("warn", warning.message)),
-    turn.pending && pendingCard(tenant, conversation.id, turn, { answered, readOnly }),
+    turn.pending && pendingCard(tenant, conversation.id, turn, { answered, readOnly, session }),
     turn.error && failure(turn.error),
     isFinal(turn) ? footer(turn, events, actions, diffs) : progress(turn, actions),
     turn.ratings.map(feedbackNote),
@@ -48,9 +49,11 @@ export function turnView(turn, steering, actions, diffs, files) {
 }
 
 /** Who sent the prompt, unless it was the conversation's own user. */
-function senderOf({ schedule_id, posted_by }, user) {
-  if (schedule_id) return "Sent by a schedule or a follow-up";
-  return posted_by && posted_by !== user && ["Sent by ", h("bdi", posted_by)];
+function senderOf({ schedule_id, posted_by }, { user, members }) {
+  const name = posted_by && h("bdi", visible(posted_by));
+  if (schedule_id) return ["Sent by a schedule or a follow-up", members && name && [" for ", name]];
+  if (!posted_by) return members && "Sent by an operator";
+  return posted_by !== user && ["Sent by ", name];
 }
 
 function answer(turn, events, ...steering) {
@@ -79,7 +82,7 @@ function progress(turn, actions) {
     turn.status !== "waiting" && !behind && spinner(),
     timelineLink(turn, actions, doing(turn, behind)),
     behind &&
-      !actions.conversation.session.read_only &&
+      actions.rights.decides(turn) &&
       button("Withdraw", () => actions.cancel(turn), { class: "quiet small" }),
   );
 }
@@ -111,7 +114,7 @@ function footer(turn, events, actions, diffs) {
     ),
     turn.result && copyButton("Copy the answer", turn.result),
     turn.started_at && [
-      !readOnly && ratingButtons(turn, actions),
+      actions.rights.post && ratingButtons(turn, actions),
       !turn.joined && changesButton(turn, actions, diffs),
       !turn.joined && !readOnly && historyButtons(turn, actions),
     ],
@@ -134,8 +137,10 @@ function historyButtons(turn, actions) {
     const recover = () => actions.fork(turn, "after");
     return button("Get it back in a fork", recover, { class: "quiet small", ...props });
   }
+  const undone = actions.conversation.turns.filter((it) => it.turn_id >= turn.turn_id);
   return [
-    iconButton("rewind", "Rewind to before this turn", () => actions.rewind(turn), props),
+    undone.every((it) => it.rewound || actions.rights.decides(it)) &&
+      iconButton("rewind", "Rewind to before this turn", () => actions.rewind(turn), props),
     iconButton("fork", "Fork from before this turn", () => actions.fork(turn, "before"), props),
   ];
 }

@@ -7,6 +7,7 @@ const PATHS = {
   alert: `${CIRCLE}M10 6.5v4M10 13.4v.1`,
   archive: "M3 4h14v3.5H3zM4.5 7.5V16h11V7.5M8.25 10.5h3.5",
   attach: "M14.5 7v6a4.5 4.5 0 01-9 0V6a3 3 0 016 0v7a1.5 1.5 0 01-3 0V7",
+  audit: "M4.5 3h11v14h-11zM7.5 7h5M7.5 10h5M7.5 13h2.5",
   back: "M12 5l-5 5 5 5",
   chart: "M4.5 16v-5M10 16V4M15.5 16V8",
   chat: "M3.5 4.5h13v9h-7l-3.5 3v-3H3.5z",

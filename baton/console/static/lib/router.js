@@ -1,5 +1,6 @@
 // The address holds all that says which view is shown: `#/sessions/ID/files/a.txt?tenant=acme`.
 
+export const SESSION_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 export const NO_FILTERS = { q: "", by_agent: "", by_user: "", by_tag: "", by_shared: "" };
 // These follow the user from view to view. The rest belong to one page.
 const STICKY = ["tenant", "as", ...Object.keys(NO_FILTERS)];

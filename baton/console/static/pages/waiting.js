@@ -80,9 +80,10 @@ class Request {
         h("h2", h("a", { href: href(this.path) }, session ? titleOf(session) : "Conversation")),
         chip(session?.agent, "accent"),
         session?.user && h("bdi", session.user),
+        session?.members && turn.posted_by && h("bdi", visible(turn.posted_by)),
       ),
       h("div.muted", expandable(turn.prompt ?? "")),
-      pendingCard(tenant, turn.session_id, turn, { answered, outcome }),
+      pendingCard(tenant, turn.session_id, turn, { answered, outcome, session }),
     );
   }
 

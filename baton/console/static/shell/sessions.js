@@ -6,11 +6,9 @@ import { h } from "../lib/dom.js";
 import { plural, titleOf } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { firstItems } from "../lib/loading.js";
-import { href, refine, route } from "../lib/router.js";
+import { href, refine, route, SESSION_ID } from "../lib/router.js";
 import * as ui from "../lib/widgets.js";
 import { SEARCHED } from "./tenant.js";
-
-const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 export function sessionList(tenant) {
   const { q = "", by_agent: agent, by_user: user, by_tag: tag, by_shared: shared } = route().query;
@@ -63,8 +61,10 @@ export function sessionList(tenant) {
 }
 
 function matches(session, search) {
-  const { title, first_prompt, tag, user, agent, session_id } = session;
-  const text = [title, first_prompt, tag, user, agent, session_id].join(" ").toLowerCase();
+  const { title, first_prompt, tag, key, user, members, agent, session_id } = session;
+  const text = [title, first_prompt, tag, key, user, members, agent, session_id]
+    .join(" ")
+    .toLowerCase();
   return search
     .toLowerCase()
     .split(/\s+/)
@@ -77,11 +77,12 @@ function coverageOf({ error, isComplete, value }, search) {
   if (!search) return null;
   if (!isComplete || connection.trouble) return "Searching…";
   const searched = `${value.cursor ? "the newest " : ""}${plural(value.items.length, "conversation")}`;
-  return `Searched ${searched}: tags, users, and the first 200 characters of titles and first prompts.`;
+  return `Searched ${searched}: tags, keys, users, and the first 200 characters of titles and first prompts.`;
 }
 
 function nothing(search, filters) {
-  if (UUID.test(search)) return h("a.row", { href: href(`/sessions/${search}`) }, "Open this id");
+  if (SESSION_ID.test(search))
+    return h("a.row", { href: href(`/sessions/${search}`) }, "Open this id");
   const advice =
     search || Object.keys(filters).length
       ? "Nothing matches. Try fewer words or filters."
@@ -100,6 +101,7 @@ function row(tenant, session) {
       "span.meta",
       waits && ui.chip("waiting", "warn"),
       session.read_only && ui.chip("shared"),
+      session.members && ui.chip("members"),
       ui.chip(session.tag),
       session.user && h("bdi", session.user),
       ui.time(session.updated_at),

@@ -16,6 +16,7 @@ const LINKS = [
   ["connections", "link", "Connections"],
   ["schedules", "clock", "Schedules"],
   ["usage", "chart", "Usage", (tenant) => tenant.isOperator],
+  ["audit", "audit", "Audit", (tenant) => tenant.isOperator],
   ["deleted", "trash", "Deleted", (tenant) => tenant.daysKept > 0],
 ];
 
