@@ -3,7 +3,7 @@
 import { withoutEmpty } from "../lib/api.js";
 import { ask, parseObject } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { plural, quoted, titleOf } from "../lib/format.js";
+import { plural, quoted, titleOf, visible } from "../lib/format.js";
 import { applyEdits } from "../lib/json.js";
 import { forgetForms, keep, kept } from "../lib/kept.js";
 import { firstItems } from "../lib/loading.js";
@@ -108,7 +108,7 @@ export class Actions {
   }
 
   rename() {
-    const { title, tag, metadata, session_id } = this.conversation.session;
+    const { title, tag, metadata, session_id, key } = this.conversation.session;
     const initial = JSON.stringify(metadata, null, 2);
     ask({
       title: "Rename and tag",
@@ -117,6 +117,7 @@ export class Actions {
         field("Tag", label("tag", tag)),
         field("Metadata", h("textarea.mono", { name: "metadata", initial, rows: 4 })),
         h("p.hint", "Session ", h("code", session_id)),
+        key && h("p.hint", "Key ", h("code", visible(key))),
       ],
       confirm: "Save",
       action: async (_values, { edited }) => {
