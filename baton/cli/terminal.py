@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from typing import IO, Any
 
 import typer
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -101,10 +102,20 @@ def print_names(items: list[Any], as_json: bool) -> None:
 
 def print_table(headings: list[str], rows: Iterable[Iterable[object]], ids: int = 1) -> None:
     """The first `ids` columns are what other commands take, so they are never cut."""
+    cells = [[one_line("" if cell is None else str(cell)) for cell in row] for row in rows]
+    if not out.is_terminal:
+        _print_aligned([headings, *cells])
+        return
     table = Table(*headings, box=None, pad_edge=False)
     for column in table.columns[:ids]:
         column.no_wrap = True
-    for row in rows:
-        table.add_row(*(Text(one_line("" if cell is None else str(cell))) for cell in row))
-    # A pipe has no width, and whoever reads it expects a row on a line.
-    Console(width=None if out.is_terminal else 10_000).print(table)
+    for row in cells:
+        table.add_row(*map(Text, row))
+    Console().print(table)
+
+
+def _print_aligned(rows: list[list[str]]) -> None:
+    """A pipe has no width to fit, and a `Table` takes longer to lay out than its rows to fetch."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    padded = (map(set_cell_size, row, widths) for row in rows)
+    print("\n".join(map("  ".join, padded)), flush=True)
