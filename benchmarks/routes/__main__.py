@@ -25,18 +25,21 @@ from tests.kit.node import node_module
 WAYS = ("HTTP", "Python", "TypeScript")
 STARTS = ["--help", "--version", "sessions list --help"]
 STARTS += [f"{name} --help" for name in cases.NOTHING_GROWS]
-_YARDSTICK = "import typer.rich_utils"
+_YARDSTICK, _START_RUNS = "import typer.rich_utils", 7
 
 
-def start_seconds(*arguments: str) -> float:
-    """The least CPU time of three new processes."""
+def start_seconds() -> dict[str, float]:
+    """The least CPU time of a new process. They take turns, so that all meet the same load."""
 
-    def once() -> float:
+    def once(arguments: list[str]) -> float:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(arguments, stdout=subprocess.DEVNULL, check=True)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
-    return min(once() for _ in range(3))
+    lines = {f"baton {it}": [*BATON, *it.split()] for it in STARTS}
+    lines[_YARDSTICK] = [sys.executable, "-c", _YARDSTICK]
+    rounds = [{name: once(line) for name, line in lines.items()} for _ in range(_START_RUNS)]
+    return {name: min(it[name] for it in rounds) for name in lines}
 
 
 def is_wanted(case: str) -> bool:
@@ -63,7 +66,7 @@ def measure(directory: Path, node: Any) -> tuple[dict[str, dict[str, Times]], di
             }
 
         meter.rig.director.otherwise = lambda request: json.dumps(request["messages"])[:2000]
-        with_turns = timed(cases.WITH_TURNS)
+        first = timed(cases.LISTINGS) | timed(cases.WITH_TURNS)
         with meter.unqueued():
             routes = {
                 route.request: {
@@ -76,15 +79,14 @@ def measure(directory: Path, node: Any) -> tuple[dict[str, dict[str, Times]], di
                 for route in cases.ROUTES
                 if is_wanted(route.request)
             }
-            return routes, with_turns | timed(cases.COMMANDS)
+            return routes, first | timed(cases.COMMANDS)
 
 
 def main() -> None:
     if absent := missing():
         sys.exit(f"benchmarks/routes/cases.py has no case for: {', '.join(absent)}")
     subprocess.run(["npm", "run", "--silent", "build"], cwd=ROOT, check=True)
-    starts = {it: start_seconds(*BATON, *it.split()) for it in STARTS}
-    yardstick = start_seconds(sys.executable, "-c", _YARDSTICK)
+    starts = start_seconds()
     with (
         tempfile.TemporaryDirectory() as directory,
         node_module(Path(__file__).with_name("call.mjs")) as node,
@@ -99,14 +101,17 @@ def main() -> None:
         ["", "baton"],
         ((f"`{n}`", it) for n, it in lines.items()),
     )
-    table("A new process", ["baton", "CPU seconds"], ((n, f"{it:.2f}") for n, it in starts.items()))
+    table(
+        "A new process", ["", "CPU seconds"], ((f"`{n}`", f"{it:.2f}") for n, it in starts.items())
+    )
 
     targets = Targets()
     growth = {name: max(it.growth for it in found.values()) for name, found in routes.items()}
     for kind, found in (("route", growth), ("command", {n: it.growth for n, it in lines.items()})):
         if worst := max(found, key=found.__getitem__, default=None):
             targets.at_most(f"Any {kind}, at 10x the input: `{worst}`", found[worst], MAX_GROWTH)
-    targets.at_most(f"`baton --help` ÷ `{_YARDSTICK}`", starts["--help"] / yardstick, 1.5)
+    ratio = starts["baton --help"] / starts[_YARDSTICK]
+    targets.at_most(f"`baton --help` ÷ `{_YARDSTICK}`", ratio, 1.5)
     targets.finish()
 
 

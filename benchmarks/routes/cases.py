@@ -26,7 +26,7 @@ ROUTES = [
     Route("GET /sessions/$long/transcript", lambda long: long.transcript()),
     Route("GET /sessions/$fork/inherited", lambda fork: fork.inherited()),
     Route("GET /sessions/$long/events", lambda long: long.events()),
-    Route("GET /sessions/$long/stream", None),
+    Route("GET /sessions/$long/stream?after=0", None),
     Route("GET /sessions/$long/turns", lambda long: long.turns()),
     Route(f"GET {_LONG_TURN}", lambda long, long_turn: long.turn(long_turn)),
     Route(f"GET {_LONG_TURN}/prompt", lambda long, long_turn: long.prompt(long_turn)),
@@ -136,30 +136,36 @@ ROUTES = [
           lambda client, new_name, copy: Backups(client, new_name).put("sessions", copy), "$copy"),
 ]
 
+LISTINGS = [
+    "sessions list --limit 1000", "waiting", "failures --limit 1000", "feedback list --limit 1000",
+    "secrets list", "memory list --user ann", "schedules list",
+]
+"""Commands that run first, since other cases add as much to the small tenant as to the large."""
+
 COMMANDS = [
     "sessions show $long", "sessions turns $long", "sessions remembered $long",
-    "sessions changes $project $project_turn", "sessions list --limit 1000",
+    "sessions changes $project $project_turn",
     "sessions rename $long $new_name", "sessions tag $long $new_name", "sessions share $long ann",
     "sessions fork $short", "sessions rewind $new_short $short_turn --yes",
     "sessions redact $new_short < $secret", "sessions delete $new_short --yes",
     "sessions restore $new_deleted", "sessions forget $new_remembering $gated",
     "files list $project", "files get $project large $new_path", "files archive $project $new_path",
     "files put $project $file $new_name", "files delete $project $new_file",
-    "waiting", "approve $new_asking --call $asked", "deny $new_asking --call $asked",
+    "approve $new_asking --call $asked", "deny $new_asking --call $asked",
     "result $new_calling $calling_turn - --call $called < $text",
     "import $new_jsonl", "export $short $new_path", "export $team $new_path",
     "backup $new_path --session $short", "restore $backup --tenant $new_name",
     "cases save $talk $said $new_path", "init $new_path", "agents",
-    "usage --from $day --to $day", "failures --limit 1000", "erase $tenant --user $new_user --yes",
+    "usage --from $day --to $day", "erase $tenant --user $new_user --yes",
     "budget set 1000000", "budget show", "budget delete",
-    "secrets list", "secrets put key < $secret", "secrets delete $new_secret",
+    "secrets put key < $secret", "secrets delete $new_secret",
     "connections put github --user ann < $secret", "connections list --user ann",
     "connections delete github --user ann",
-    "feedback list --limit 1000", "feedback set $long $long_turn up",
+    "feedback set $long $long_turn up",
     "feedback delete $long $new_rating",
-    "memory list --user ann", "memory get 1.md --user ann", "memory put $new_name $file --user ann",
+    "memory get 1.md --user ann", "memory put $new_name $file --user ann",
     "memory delete $new_memory --user ann",
-    "schedules list", f"schedules create Hello --cron '{_CRON}'", "schedules show $schedule",
+    f"schedules create Hello --cron '{_CRON}'", "schedules show $schedule",
     "schedules resume $schedule", "schedules run $schedule", "schedules pause $schedule",
     "schedules delete $new_schedule", "replay-webhooks --stage $new_stage",
 ]

@@ -19,7 +19,8 @@ def missing() -> list[str]:
     routes = callers.OPERATIONS.keys() - {
         callers.operation_of(it.request)[0] for it in cases.ROUTES
     }
-    lines = [f"{it} " for it in (*cases.COMMANDS, *cases.WITH_TURNS, *cases.NOTHING_GROWS)]
+    groups = cases.LISTINGS, cases.COMMANDS, cases.WITH_TURNS, cases.NOTHING_GROWS
+    lines = [f"{it} " for group in groups for it in group]
     absent = (
         it
         for it in _commands(command_line(tuple(COMMANDS)))

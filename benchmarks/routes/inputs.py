@@ -20,7 +20,7 @@ from benchmarks.scale import clones
 from tests.kit.director import bash, call
 
 # The small input. A list has about a page or more, so that the large one has many.
-LONG_TURNS, SHORT_TURNS, FILES, SUBAGENTS, SESSIONS, USERS = 30, 10, 300, 50, 10, 200
+LONG_TURNS, SHORT_TURNS, FILES, SUBAGENTS, SESSIONS, USERS = 30, 10, 300, 25, 10, 200
 SECRETS, SCHEDULES, MEMORIES, DEAD_LETTERS, TEXT_BYTES = 4, 5, 10, 10, 50_000
 GATED = "mcp__kit__deploy"
 
@@ -60,7 +60,8 @@ class Inputs:
 
         self.long, self.long_turn = self._session(LONG_TURNS)
         self.short, self.short_turn = self._session(SHORT_TURNS)
-        self.team, self.team_turn = self._session(0, subagents=SUBAGENTS * times)
+        self.team, _ = self._session(0, subagents=SUBAGENTS * times)
+        self.team_turn = next(iter(self.team.turns())).turn_id  # by their times, it ran them all
         self.fork = self.long.fork()
         self.project = client.create_session()
         self.project.put_archive(self.zip)

@@ -16,8 +16,8 @@ from benchmarks.routes.callers import Call
 from benchmarks.routes.inputs import Inputs
 
 MAX_GROWTH = 12
-# A run that is this short is repeated, and so is one that misses. The least time counts.
-_QUICK_SECONDS, _QUICK_RUNS, _MOST_RUNS = 0.1, 2, 4
+# Other work on the machine only ever adds time, so the least counts. A miss gets more runs.
+_RUNS, _MOST_RUNS = 2, 6
 
 
 class Times(NamedTuple):
@@ -48,8 +48,7 @@ class Timer:
             large, small = (self._seconds(prepare(it)) for it in reversed(self._sizes))
             runs.append(Times(small, large))
             best = Times(*map(min, zip(*runs, strict=True)))
-            is_quick = best.large < _QUICK_SECONDS and len(runs) < _QUICK_RUNS
-            if not is_quick and (best.growth <= MAX_GROWTH or len(runs) == _MOST_RUNS):
+            if len(runs) >= (_RUNS if best.growth <= MAX_GROWTH else _MOST_RUNS):
                 print(f"{name}: {best}, in {time.monotonic() - started:.1f} s", file=sys.stderr)
                 return best
 
