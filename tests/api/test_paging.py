@@ -15,8 +15,9 @@ from lambdas.files import snapshots
 from lambdas.files.models import File
 from lambdas.files.store import Files
 from lambdas.turns.layout import LEDGER, new_ledger, turn_name
-from lambdas.turns.models import Profile, Status
+from lambdas.turns.models import Profile
 from lambdas.turns.repository import TurnRepository
+from lambdas.turns.states import Status
 from store_adapter import Put
 from tests.api.people import Person
 from tests.files.kit import turn_id, turn_record

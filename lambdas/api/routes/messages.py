@@ -15,8 +15,8 @@ from lambdas.service.history.inherited import InheritedExchange
 from lambdas.service.history.transcripts import Message
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Page, Subagent
-from lambdas.turns.models import Status
 from lambdas.turns.reader import TurnReader
+from lambdas.turns.states import Status
 from lambdas.turns.transcript.entries import Entry
 from lambdas.turns.transcript.shared import conversation_only
 from store_adapter import SessionHandle
