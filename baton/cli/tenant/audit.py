@@ -7,7 +7,7 @@ import typer
 
 from baton.cli.connection import AsJson, connected
 from baton.cli.options import FirstDay, LastDay, not_blank
-from baton.cli.terminal import one_line, print_json, print_whole_rows
+from baton.cli.terminal import one_line, print_json, print_table
 from baton_client import Client
 from baton_client.models import AuditItem
 
@@ -39,7 +39,7 @@ def audit(
     if as_json:
         print_json(found)
         return
-    print_whole_rows(_HEADINGS, map(_row, found))
+    print_table(_HEADINGS, map(_row, found), whole=True)
 
 
 def _row(item: AuditItem) -> list[str | None]:
