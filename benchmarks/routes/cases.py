@@ -139,6 +139,7 @@ ROUTES = [
 
 LISTINGS = [
     "sessions list --limit 1000", "waiting", "failures --limit 1000", "feedback list --limit 1000",
+    "audit --limit 1000",
     "secrets list", "memory list --user ann", "schedules list",
 ]
 """Commands that run first, since other cases add as much to the small tenant as to the large."""
@@ -158,7 +159,7 @@ COMMANDS = [
     "backup $new_path --session $short", "restore $backup --tenant $new_name",
     "cases save $talk $said $new_path", "init $new_path", "agents",
     "usage --from $day --to $day", "erase $tenant --user $new_user --yes",
-    "audit --limit 1000", "sessions members $long",
+    "sessions members $long",
     "budget set 1000000", "budget show", "budget delete",
     "secrets put key < $secret", "secrets delete $new_secret",
     "connections put github --user ann < $secret", "connections list --user ann",
