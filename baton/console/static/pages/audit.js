@@ -47,8 +47,7 @@ export function auditPage(tenant, signal) {
       if (href("/audit", wanted) === href("/audit", filters)) asked += 1;
       go("/audit", wanted);
     };
-    const input = (name, props) =>
-      h("input", { name, initial: filters[name], ...props });
+    const input = (name, props) => h("input", { name, initial: filters[name], ...props });
     const day = { type: "date", max: "9999-12-31" };
     return h(
       "form.profile.audit-filters",
