@@ -61,9 +61,10 @@ def test_an_approval_shows_the_setup_command_that_it_lets_run(console, rig):
     session = console.client.create_session(user="ada", metadata=wishes)
     session.share("bo")
     rig.run(session, bash("true"))
-    request = console.page.get_by_role("group", name="Waiting for you")
     for path, user in ((f"/sessions/{session.id}", "bo"), ("/waiting", "")):
         console.open(path, **{"as": user})
+        whom = "someone else" if user else "you"
+        request = console.page.get_by_role("group", name=f"Waiting for {whom}")
         expect(request.get_by_role("button", name="Allow")).to_have_count(0 if user else 1)
         expect(request).to_contain_text("setup command run:npm ci <b>")
     console.press("Edit")
