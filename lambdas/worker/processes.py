@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 from psutil import Process
@@ -47,6 +48,19 @@ def thaw(processes: Iterable[Process]) -> None:
     for each in processes:
         with suppress(psutil.Error):
             each.resume()
+
+
+def open_files() -> set[str]:
+    """Of our descendants. Only Linux shows one that has been removed, as "<path> (deleted)"."""
+    found: set[str] = set()
+    for each in Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found.update(it.path for it in each.open_files())
+        with suppress(OSError):
+            for link in list(Path(f"/proc/{each.pid}/fd").iterdir()):
+                with suppress(OSError):
+                    found.add(str(link.readlink()))
+    return found
 
 
 def all_alive(processes: Set[Process]) -> bool:

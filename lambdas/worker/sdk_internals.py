@@ -46,6 +46,20 @@ async def reopen_servers(client: Any, servers: Mapping[str, Any]) -> bool:
     return True
 
 
+def has_listed_tools(client: Any) -> bool:
+    """Whether the CLI has asked each in-process server."""
+    query = client._query
+    asked = {
+        it
+        for it, message, _ in vars(query).get("handshake", ())
+        if message["method"] == "tools/list"
+    }
+    return asked.issuperset(query._sdk_mcp_bridges)
+
+
+# The worker kills a CLI on purpose, and itself reports one that dies in a turn.
+_query.logger.addFilter(lambda record: "exit code -9" not in record.getMessage())
+
 _ask_server = _query.Query._handle_sdk_mcp_request
 
 

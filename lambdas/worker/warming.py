@@ -8,6 +8,7 @@ import anyio
 
 from lambdas.authoring import Agent, Context
 from lambdas.turns.transcript import imported
+from lambdas.turns.transcript.ahead import never_mirrored
 from lambdas.turns.transcript.entries import Entry
 from lambdas.worker.agent.credentials import NONE_READ
 from lambdas.worker.agent.hosted import HostedAgent, entry_for
@@ -17,7 +18,7 @@ from lambdas.worker.cli.launch import Launch
 from lambdas.worker.files.scratch import Scratch
 from lambdas.worker.interfaces import IdleSession
 from lambdas.worker.outcome import TurnError
-from lambdas.worker.transcript import jobs, recovery, write_ahead
+from lambdas.worker.transcript import jobs, recovery
 from lambdas.worker.transcript.store import subagents_of
 
 _STARTING_SECONDS = 10
@@ -71,10 +72,10 @@ async def _start(launch: Launch, session: IdleSession) -> None:
     process = await launch.process(None)
     with suppress(Exception), anyio.move_on_after(_STARTING_SECONDS):  # the SDK raises bare ones
         await process.start(scratch)
-        while any(it["status"] == "pending" for it in await process.servers()):
-            await anyio.sleep(0.02)
+        await process.connected()
         if not launch.withholds:  # which the turn has to warn of
-            await process.freeze(scratch)
+            await process.freeze(scratch, has_servers=bool(agent.remote))
+        if process.frozen:
             launch.keep(process)
             return
     scratch.end_processes()
@@ -83,5 +84,5 @@ async def _start(launch: Launch, session: IdleSession) -> None:
 
 def _is_open(history: list[Entry]) -> bool:
     """The next turn will first close these calls. A CLI would run a deferred one as it starts."""
-    lost = write_ahead.never_mirrored(history, "")
+    lost = never_mirrored(history, "")
     return bool(lost or recovery.deferral_in(history) or jobs.open_jobs(history))

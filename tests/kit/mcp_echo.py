@@ -1,11 +1,24 @@
-"""An MCP server on stdio with one tool, `echo`. The mcp library would take a second to import."""
+"""An MCP server on stdio with one tool, `echo`. The mcp library would take a second to import.
+
+Given a `log`, it adds a line to that file of the workspace, and keeps the file open.
+"""
 
 import json
+import os
 import sys
+from functools import cache
+
+opened = cache(
+    lambda name: os.open(
+        f"{os.environ['BATON_WORKSPACE']}/{name}", os.O_WRONLY | os.O_APPEND | os.O_CREAT
+    )
+)
 
 for line in sys.stdin:
     request = json.loads(line)
     given = request.get("params", {})
+    if log := given.get("arguments", {}).get("log"):
+        os.write(opened(log), b"server\n")
     results = {
         "initialize": {
             "protocolVersion": given.get("protocolVersion"),

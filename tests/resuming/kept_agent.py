@@ -29,8 +29,11 @@ def made(context):
     async def turn(_input):
         return text(context.turn_id)
 
-    async def note(_event, _call_id, _context):
-        said = {"hookEventName": "UserPromptSubmit", "additionalContext": f"In {context.turn_id}"}
+    async def note(event, _call_id, _context):
+        said = {
+            "hookEventName": event["hook_event_name"],
+            "additionalContext": f"In {context.turn_id}",
+        }
         return {"hookSpecificOutput": said}
 
     if "secret" in wishes:
@@ -49,5 +52,8 @@ def made(context):
     return Agent(options, memory=wishes.get("memory"))
 
 
-AGENTS = {"made": made, "plain": Agent(ClaudeAgentOptions(tools=["Write"]), {"Write"})}
+PLAIN = ClaudeAgentOptions(
+    tools=["Write"], mcp_servers={"own": create_sdk_mcp_server("own", tools=[die])}
+)
+AGENTS = {"made": made, "plain": Agent(PLAIN, {"Write"})}
 SETTINGS = {"agent_module": __name__, "agents": "made,plain", "allowed_tools": ""}

@@ -123,6 +123,14 @@ def test_a_server_goes_on_with_its_cli_and_the_model_is_told_only_of_a_restart(w
     assert "restarted these MCP servers" in worker.run(session, ECHO, "Ok.", kept=True)
 
 
+def test_a_server_never_writes_to_a_file_that_a_command_has_replaced(worker):
+    session, write = worker.session(server=True), call("mcp__echo__echo", log="log")
+    worker.run(session, write, bash("echo shell >> log"), "Ok.", kept=True)
+    sent = worker.run(session, write, bash("echo shell >> log"), write, write, "Ok.", kept=False)
+    assert session.get_file("log").split() == [b"server", b"shell"] * 2 + [b"server"] * 2
+    assert sent.count("restarted these MCP servers") == 2
+
+
 def test_another_session_finds_nothing_of_the_last_one(worker):
     def look(_request):
         seen.extend(it for it in first if it.is_running() and it.status() != psutil.STATUS_ZOMBIE)
@@ -134,6 +142,7 @@ def test_another_session_finds_nothing_of_the_last_one(worker):
     kept = Path(first[0].cwd())
     worker.run(worker.client.create_session(), look, kept=False)
     assert seen == []
+    assert "Fatal error" not in worker.rig.stack.log.read_text()
 
 
 @pytest.mark.parametrize("wishes", [{"hook": "SessionStart"}, {"options": {"fallback_model": "x"}}])

@@ -1,5 +1,7 @@
 """A call runs before the CLI has mirrored it, and a crash in between still loses nothing."""
 
+from datetime import timedelta
+
 import pytest
 from claude_agent_sdk import (
     AssistantMessage,
@@ -10,8 +12,13 @@ from claude_agent_sdk import (
 )
 
 from baton import Client
+from lambdas.service.history.deleting import discard_unfinished
+from lambdas.turns import changes
+from lambdas.turns.models import Posting
+from lambdas.turns.repository import TurnRepository
 from lambdas.turns.transcript import marks
-from lambdas.worker.transcript.write_ahead import MAX_BYTES, Unmirrored, never_mirrored
+from lambdas.turns.transcript.ahead import never_mirrored
+from lambdas.worker.transcript.write_ahead import MAX_BYTES, Unmirrored
 from tests.kit.director import REPLY_USD, bash, call, echo, results
 from tests.kit.rig import PATIENCE, eventually, lines
 from tests.resuming.kept_agent import SETTINGS
@@ -77,3 +84,33 @@ def test_a_crash_before_the_mirror_repeats_no_call_and_loses_no_cost(rig, tmp_pa
     assert "outcome is unknown" in results(rig.director.requests[prompt][-1])[1]
     assert turn.result.endswith("/workspace/d")
     assert marks.AHEAD in [it["type"] for it in session.transcript()]
+
+
+@pytest.mark.parametrize("note", ["a steer", "a hook's"])
+def test_no_call_is_stored_ahead_of_a_note_that_the_model_acted_on(rig, tmp_path, note):
+    def first(_request):
+        eventually(lambda: any(it["type"] == "user" for it in session.transcript()))
+        if note == "a steer":
+            session.send("Pay.", when_busy="steer")
+        return bash("sleep 0.3")
+
+    wishes = {} if note == "a steer" else {"hook": "PostToolUse"}
+    session = Client(rig.stack.url, tenant=rig.tenant(**SETTINGS)).create_session(metadata=wishes)
+    turn = rig.complete(session, first, call("mcp__own__die", log=str(tmp_path / "log")), "Ok.")
+    copies = [it for it in session.transcript() if it["type"] == marks.AHEAD]
+    assert "mcp__own__die" not in str(copies)
+    assert ("Pay." if note == "a steer" else f"In {turn.turn_id}") in rig.director.saw(turn.prompt)
+    assert [it.joined for it in session.turns()][1:] == [turn.turn_id] * (note == "a steer")
+
+
+def test_a_turn_that_ends_with_no_worker_shows_the_call_that_was_stored_ahead(world):
+    session, _ = world.host().blocking.create("session")
+    repository = TurnRepository(session.records)
+    turn, _ = repository.accept(Posting("Go.", "request"), limit=1)
+    repository.apply(changes.start, turn.turn_id, history_length=0)
+    session.append([PROMPT, streamed("Write").copy(dict)])
+    session.delete(timedelta(days=1))
+    deleted = world.host().blocking.deleted.get("session")
+    for _ in range(2):
+        discard_unfinished(deleted)
+    assert [it["type"] for it in deleted.load()] == ["user", marks.AHEAD, "assistant"]

@@ -10,6 +10,7 @@ from lambdas.service.problems import ProblemError
 from lambdas.turns import changes
 from lambdas.turns.models import Turn
 from lambdas.turns.repository import TurnRepository
+from lambdas.turns.transcript.ahead import never_mirrored
 from store_adapter import (
     Change,
     RecordConflictError,
@@ -57,12 +58,21 @@ def discard_unfinished(hidden: SessionHandle) -> list[str]:
 
     def discard() -> list[str]:
         while turn := repository.oldest_unfinished()[1]:
+            if turn.working_since:
+                _make_whole(hidden)
             hidden.records.commit(*_discarding(repository, turn), touch=False)
             discarded.append(turn.turn_id)
         return discarded
 
     busy = "The session's worker has not stopped yet. Try again."  # it may still write events
     return despite(RecordConflictError, call=discard, seconds=10, or_else=busy)
+
+
+def _make_whole(session: SessionHandle) -> None:
+    """As the turn's next worker would have, so that a call which ran is seen and exported."""
+    entries = (it.entry for it in session.lines({None: None})[None])
+    if lost := never_mirrored(entries, session.session_id):
+        session.append(lost)
 
 
 def _discarding(repository: TurnRepository, turn: Turn) -> list[Change]:

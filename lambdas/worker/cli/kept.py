@@ -16,6 +16,7 @@ from claude_agent_sdk import ClaudeAgentOptions
 from mcp.server import Server
 
 from lambdas.files.models import Listing
+from lambdas.runtime.telemetry import logger
 from lambdas.turns.transcript.entries import Entry
 from lambdas.turns.transcript.lineage import is_chained
 from lambdas.worker import processes, sdk_internals
@@ -94,6 +95,7 @@ async def take(options: str | None, history: list[Entry]) -> Kept | None:
     is_same = (kept.options, kept.transcript) == (options, _place(history))
     if is_fresh and is_same and _is_alive(kept):
         return kept
+    logger.info("The kept CLI is ended", fresh=is_fresh, same_options=kept.options == options)
     await _end(kept)
     return None
 

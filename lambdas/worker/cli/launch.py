@@ -80,6 +80,7 @@ class Launch:
                 if holder:
                     await candidate.process.give_to(holder)
                 return candidate.process
+            logger.info("The kept CLI is ended", woken=False)
             await candidate.process.end()
             await self._write_transcripts()
         carried = carried_from(remembered.shell_directory(self.history), self.scratch)

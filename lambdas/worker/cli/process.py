@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
+import anyio
 from anyio.to_thread import run_sync
 from claude_agent_sdk import (
     ClaudeAgentOptions,
@@ -36,6 +37,7 @@ from lambdas.worker.tools.hooks import Hook, ToolHooks
 from lambdas.worker.tools.reminders import with_reminders
 from lambdas.worker.transcript.store import Transcript
 
+_LISTING_SECONDS = 1
 _RUNNING_TOTALS = (
     *("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
     "costUSD",
@@ -98,8 +100,16 @@ class CliProcess:
         if self._exits:
             await self._exits.aclose()
 
-    async def freeze(self, scratch: Scratch) -> None:
-        """The in-process servers end, as they do with any invocation."""
+    async def freeze(self, scratch: Scratch, *, has_servers: bool) -> None:
+        """The in-process servers end, as they do with any invocation.
+
+        If a server has a file of the workspace open, they all end: it may have more to write.
+        """
+        if has_servers:
+            held = await run_sync(processes.open_files)
+            if any(it.startswith(f"{scratch.workspace}/") for it in held):
+                await self.end()
+                return
         await sdk_internals.close_servers(self.client)
         pid = sdk_internals.pid_of(self.client)
         scratch.frozen = self.frozen = await run_sync(
@@ -120,6 +130,14 @@ class CliProcess:
         if connected := all(it["status"] == "connected" for it in await self.servers()):
             self.frozen = set()
         return connected
+
+    async def connected(self) -> None:
+        """Wait for the servers. The CLI never shows an in-process one as pending."""
+        while any(it["status"] == "pending" for it in await self.servers()):
+            await anyio.sleep(0.02)
+        with anyio.move_on_after(_LISTING_SECONDS):
+            while not sdk_internals.has_listed_tools(self.client):
+                await anyio.sleep(0.005)
 
     async def servers(self) -> list[McpServerStatus]:
         return (await self.client.get_mcp_status())["mcpServers"]

@@ -106,7 +106,9 @@ class CliRun:
             agent.verify,
             recorder.warn,
             self._renewal,
+            self.scratch.workspace,
         )
+        recorder.transcript.may_copy = not agent.has_command_hooks
         self._gate = agent.gate(self.turn, self.scratch, self._is_remembered)
         self._commands = CliCommands(
             self.shell,
@@ -232,7 +234,9 @@ class CliRun:
                 self.stop_signal.kill()
             process, freezes = self._process, self._may_freeze and not self.stop_signal.stop
             self._resting = asyncio.ensure_future(
-                process.freeze(self.scratch) if freezes else process.end()
+                process.freeze(self.scratch, has_servers=bool(self.agent.remote))
+                if freezes
+                else process.end()
             )
         if self._resting:
             await self._resting

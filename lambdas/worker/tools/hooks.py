@@ -81,6 +81,7 @@ class ToolHooks:
 
     def note_save(self, call_id: str | None, save: Save) -> None:
         self._notes += save.conflicts
+        self.servers.changed.update(it["path"] for it in save.changed)
         if call_id:
             self.calls.changed[call_id] += save.changed
 
@@ -106,6 +107,7 @@ class ToolHooks:
             event = {**event, "tool_input": decision.input}
         with serving(self.calls.register(call.id, call.name, call.input)):
             answer = await check(event)
+        self.transcript.may_copy &= "additionalContext" not in str(answer)
         match answer:
             case {"hookSpecificOutput": {"permissionDecision": "defer"}}:
                 verdict = self._noted(call, await self.gate.decide(replace(call, flagged=True)))
@@ -124,6 +126,8 @@ class ToolHooks:
         if (served := self.calls.served.get(str(call_id))) and served.wait:
             return {}  # the call has no result yet
         answer = await hook()
+        # An answer to any other event is mirrored with the message that it follows.
+        self.transcript.may_copy &= not (answer and served)
         if not self.stop_signal.stop:
             self.note_save(None, await self.stop_signal.on_error(self.save_files()))
         return answer
@@ -155,6 +159,7 @@ class ToolHooks:
         # A resumed call always runs, so a turn always moves on. A command behind a deferred one
         # could move the shell from under it.
         behind = call.name == "Bash" and "Bash" in map(calls.names.get, calls.deferred)
+        await self.servers.reopen_files(call.name)
         stale = not await self.servers.renewal.renew_for(call.name)
         late = stale or self.deadline.too_late(call.name, call.input, time.time())
         call = replace(call, must_hand_over=not calls.is_resumed(call.id) and (behind or late))
@@ -176,6 +181,7 @@ class ToolHooks:
             if call.name == PLAN_TOOL and verdict.input:
                 self.revise_plan(call.input, verdict.input)
             await self._let_through(call, repeatable=verdict.result is not None)
+            self.transcript.may_copy &= not verdict.notice
         return self._noted(call, verdict).reply()
 
     async def _with_the_sandbox_ready(self, call: ToolCall, verdict: Verdict) -> Verdict:
@@ -266,6 +272,7 @@ class ToolHooks:
             note, self._told_a_subagent = "\n".join(self._notes[told:]), len(self._notes)
         elif not (note := await self.poller.steering_note() or ""):
             note, self._notes, self._told_a_subagent = "\n".join(self._notes), [], 0
+        self.transcript.may_copy &= not note
         output = {"hookEventName": event["hook_event_name"], "additionalContext": note}
         return {"hookSpecificOutput": output} if note else {}
 

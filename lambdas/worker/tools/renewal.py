@@ -116,12 +116,15 @@ class TokenRenewal:
         async with (server := self._by_name[name]).renewing:
             if (newest := await self._newest(server.given)) == server.given:
                 return True
-            if newest and await self._is_idle(name):
-                with suppress(Exception):  # the SDK raises bare ones
-                    await self._reconnect(name)
-                    self.reconnected.add(name)
-                    return True
-            return False
+            return bool(newest) and await self.restart(name)
+
+    async def restart(self, name: str) -> bool:
+        if await self._is_idle(name):
+            with suppress(Exception):  # the SDK raises bare ones
+                await self._reconnect(name)
+                self.reconnected.add(name)
+                return True
+        return False
 
     def _out_of_reach(self, config: Config) -> dict[str, str]:
         """A token that is nowhere to be seen may be encoded, or in a tool's closure."""

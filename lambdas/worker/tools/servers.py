@@ -1,14 +1,17 @@
 """Watches the MCP servers that run outside the worker, which only the running CLI can see."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import anyio
+from anyio.to_thread import run_sync
 from claude_agent_sdk.types import McpServerStatus
 
 from lambdas.authoring import names
 from lambdas.runtime.telemetry import logger
 from lambdas.turns.transcript.entries import Entry, calls_in, results_in
+from lambdas.worker import processes
 from lambdas.worker.tools.renewal import TokenRenewal
 
 _CONNECTING_SECONDS = 5
@@ -24,6 +27,7 @@ class ServerMonitor:
         remote: The prefixes of those servers' tools.
         statuses: Asks the CLI.
         verify: Raises unless the agent's gates match the servers' tools.
+        changed: The workspace's files that have changed since a server was last called.
     """
 
     def __init__(
@@ -33,8 +37,10 @@ class ServerMonitor:
         verify: Callable[[list[McpServerStatus]], None],
         warn: Callable[[str, str], None],
         renewal: TokenRenewal,
+        workspace: Path,
     ) -> None:
-        self.renewal = renewal
+        self.renewal, self._workspace = renewal, workspace
+        self.changed: set[str] = set()
         self._remote, self._statuses, self._verify, self._warn = remote, statuses, verify, warn
         self._verified: set[str] = set()
         self._used_earlier: set[str] = set()
@@ -77,6 +83,19 @@ class ServerMonitor:
         if not prefixes <= self._verified:
             self._verify(await self._statuses())
             self._verified |= prefixes
+
+    async def reopen_files(self, tool: str) -> None:
+        """A command's changes replace files, and what a server wrote to the old one would be lost.
+
+        Nothing says which server a process belongs to, so all of those on stdio start again.
+        """
+        if self.changed and tool.startswith(tuple(self._remote)):
+            replaced = {f"{self._workspace / it} (deleted)" for it in self.changed}
+            self.changed = set()
+            if replaced & await run_sync(processes.open_files):
+                for server in await self._statuses():
+                    if dict(server).get("transport") == "stdio":
+                        await self.renewal.restart(server["name"])
 
     async def restart_notice(self) -> str | None:
         """Tells the model, once for each restart, which of the servers that it used are new."""

@@ -13,6 +13,7 @@ from claude_agent_sdk import (
 )
 
 from lambdas.turns.transcript import imported
+from lambdas.turns.transcript.ahead import never_mirrored
 from lambdas.turns.transcript.entries import Entry, calls_in, results_in
 from lambdas.worker.interfaces import Conversation, History
 from lambdas.worker.transcript import recovery, results, write_ahead
@@ -33,6 +34,8 @@ class Transcript:
         own: The turn's entries in the main transcript, from its prompt on.
         subagents: The subagents' entries that this invocation has read or written.
         was_amended: Some entry was stored otherwise than the CLI has it.
+        may_copy: False once a hook may have told the model something. The stream does not show
+            that, so a copy would keep what the model did and lose why.
         amend: Sees each entry from the CLI before it is stored, and may replace it.
         mark: Adds Baton's own fields to each entry that is stored.
         on_append: Sees the entries as they are stored.
@@ -55,6 +58,7 @@ class Transcript:
         self.own = recovery.since_prompt(self.main, turn_id)
         self.subagents: dict[str, list[Entry]] = {}
         self.was_amended = False
+        self.may_copy = True
         self.amend: Callable[[Entry], Entry] = lambda entry: entry
         self.mark: Callable[[Entry], Entry] = lambda entry: entry
         self.on_append: Callable[[list[Entry]], None] = lambda entries: None
@@ -84,7 +88,7 @@ class Transcript:
 
     async def make_whole(self) -> None:
         """Add what was stored ahead of a CLI that has since died."""
-        if lost := write_ahead.never_mirrored(self.main, self._session_id):
+        if lost := never_mirrored(self.main, self._session_id):
             await self._store_as_they_are(lost)
 
     async def close_calls(self, call_results: dict[str, CallResult]) -> None:
@@ -132,7 +136,8 @@ class Transcript:
 
         await self._until(lambda: all(map(self.is_answered, finished)))
         # With no prompt in the transcript, the next worker would start the turn again.
-        can_copy = self.own and (call_id in self._calls or call_id in self._unmirrored.calls)
+        is_known = call_id in self._calls or call_id in self._unmirrored.calls
+        can_copy = self.may_copy and self.own and is_known
         if not (can_copy and (copy := self._unmirrored.copy(prepared))):
             await self.mirrored(call_id)
             await self._until(lambda: finished <= self._results)

@@ -24,7 +24,8 @@ from claude_agent_sdk import (
 from lambdas.authoring.permissions import FILE_TOOLS
 from lambdas.runtime.times import timestamp
 from lambdas.turns.transcript import marks
-from lambdas.turns.transcript.entries import Entry, blocks, calls_in, results_in
+from lambdas.turns.transcript.ahead import drop_through
+from lambdas.turns.transcript.entries import Entry, blocks, calls_in
 from lambdas.turns.transcript.lineage import is_chained
 
 # The copy stays in the transcript. A model takes far longer to write this much than a wait would.
@@ -76,7 +77,7 @@ class Unmirrored:
     def note_mirrored(self, entries: Iterable[Entry]) -> None:
         for uuid in (it["uuid"] for it in entries if is_chained(it)):
             self._mirrored.add(uuid)
-            _drop_through(self._entries, uuid)
+            drop_through(self._entries, uuid)
 
     def copy(self, prepared: Callable[[Entry], Entry]) -> Entry | None:
         """The entry to store for all that is not stored yet. None if the mirror is needed."""
@@ -95,37 +96,6 @@ class Unmirrored:
     def _add(self, uuid: object, entry: Entry | None) -> None:
         if uuid not in self._mirrored:
             self._entries[str(uuid)] = entry if uuid else None
-
-
-def never_mirrored(history: list[Entry], session_id: str) -> list[Entry]:
-    """The copied messages that `history` lacks, as entries to follow it."""
-    lost: dict[str, Entry] = {}
-    parent = None
-    for entry in history:
-        if entry.get("type") == marks.AHEAD:
-            lost |= {it["uuid"]: it for it in entry["entries"]}
-        elif is_chained(entry):
-            parent = entry["uuid"]
-            if lost and not _drop_through(lost, parent) and _goes_on(entry):
-                lost.clear()  # the CLI took them back, as it does with a broken stream's
-    entries = []
-    for uuid, entry in lost.items():
-        entries.append({**entry, "parentUuid": parent, "sessionId": session_id})
-        parent = uuid
-    return entries
-
-
-def _drop_through(entries: dict[str, Any], uuid: str) -> bool:
-    """The CLI mirrors in order, so what came before `uuid` will not follow."""
-    found = uuid in entries
-    while uuid in entries:
-        del entries[next(iter(entries))]
-    return found
-
-
-def _goes_on(entry: Entry) -> bool:
-    says = entry["type"] == "assistant" and (blocks(entry, "text") or calls_in([entry]))
-    return bool(says or results_in([entry]) or marks.TURN in entry)
 
 
 def _only_answers(tool: str) -> bool:
