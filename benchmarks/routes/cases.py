@@ -38,6 +38,9 @@ ROUTES = [
     Route("GET /sessions/$team/turns/$team_turn/messages",
           lambda team, team_turn: team.turn_messages(team_turn)),
     Route("POST /agui/default", None, {"threadId": "$short", "runId": "$new_id", "messages": []}),
+    Route("POST /mcp/default", None, {
+        "jsonrpc": "2.0", "id": 1, "method": "tools/call",
+        "params": {"name": "check", "arguments": {"session_id": "$talk", "turn_id": "$said"}}}),
     # A workspace
     Route("GET /sessions/$project/files", lambda project: project.files()),
     Route(f"GET {_CHANGES}", lambda project, project_turn: project.changes(project_turn)),
@@ -139,7 +142,7 @@ ROUTES = [
 
 LISTINGS = [
     "sessions list --limit 1000", "waiting", "failures --limit 1000", "feedback list --limit 1000",
-    "audit --limit 1000",
+    "audit --limit 10000",
     "secrets list", "memory list --user ann", "schedules list",
 ]
 """Commands that run first, since other cases add as much to the small tenant as to the large."""

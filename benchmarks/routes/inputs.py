@@ -22,6 +22,7 @@ from tests.kit.director import bash, call
 # The small input. A list has about a page or more, so that the large one has many.
 LONG_TURNS, SHORT_TURNS, FILES, SUBAGENTS, SESSIONS, USERS = 30, 10, 300, 25, 10, 200
 SECRETS, SCHEDULES, MEMORIES, DEAD_LETTERS, TEXT_BYTES = 4, 5, 10, 10, 50_000
+AUDITED = 100
 GATED = "mcp__kit__deploy"
 
 
@@ -84,6 +85,8 @@ class Inputs:
         tenants.add_usage(meter, [self.tenant], USERS * times)
         for number in range(SECRETS * times):
             client.put_secret(f"secret-{number}", "value")
+        for number in range(AUDITED * times):
+            client.set_budget(1e6 + number)
         for number in range(MEMORIES * times):
             client.put_memory(f"{number}.md", b"A note.", user="ann")
         self.schedule, *_ = (self.new_schedule for _ in range(SCHEDULES * times))

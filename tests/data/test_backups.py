@@ -22,7 +22,7 @@ from tests.kit.rig import PATIENCE, eventually, lines, rigged
 # Names that one disk or another cannot hold, or cannot tell apart.
 ODD = "echo a > README; echo b > readme; mkdir -p Dir dir empty; echo c > Dir/x; echo d > dir/y;"
 ODD += r" echo e > 'a\b:c'; ln -sf README link; chmod 755 README; : > nothing"
-NOT_STORED = re.compile(r"/backup|stream|/me$|/secrets|/connections|/archive")
+NOT_STORED = re.compile(r"/backup|stream|/me$|/secrets|/connections|/archive|/audit")
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +118,11 @@ def test_a_restored_tenant_answers_every_route_the_same(rig, empty, tmp_path):
     for route, reply in before.items():
         assert after[route] == reply, route
     sent = {it.get("operation") for it in empty.calls()[calls_before:]}
+    trail = [
+        it.but(restored=True) for it in client.audit() if it.action not in ("backup", "export")
+    ]
+    brought = Client(empty.stack.url, tenant=tenant).audit()
+    assert [it for it in brought if it.restored and it.action != "backup"] == trail != []
     assert not sent & {"SendMessage", "Invoke", "PutEvents"}
 
     again = backups.restore(Client(empty.stack.url), directory)

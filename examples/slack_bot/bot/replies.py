@@ -17,7 +17,12 @@ def on_notification(detail: Json) -> None:
     thread = Thread.of(detail["key"])
     with baton() as operator:
         session = operator.session(detail["session_id"])
-        turn = session.turn(detail["turn_id"])
+        try:
+            turn = session.turn(detail["turn_id"])
+        except ApiError as error:
+            if error.code == "session_not_found":  # it has been deleted since
+                return
+            raise
         if turn.pending and turn.pending.kind in ("approval", "question"):
             ask(thread, session, turn, turn.pending)
         elif turn.status.final:
