@@ -156,7 +156,7 @@ def test_a_rewind_does_not_hold_the_list_of_files(bench, uploads):
     session = SimpleNamespace(records=bench.records)
     with at_most(5 * MIB if uploads else MIB):
         changes = snapshots.restoring(
-            bench.records, lambda now: rewinding._files(session, turn, [turn], now)
+            bench.records, lambda now: rewinding.Span.of(session, turn, [turn]).files(now)
         )
     bench.records.commit(*changes)
     bench.sweep()
