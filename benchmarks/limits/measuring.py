@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -91,8 +91,10 @@ class _Process:
         return int(kib) / 1024
 
     def destroy(self) -> None:
-        if self.alive:
-            self._popen.kill()
+        """A kept CLI is frozen, so it would never notice that its worker has gone."""
+        for each in (*self._popen.children(recursive=True), self._popen) if self.alive else ():
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
         self._popen.wait()
         self._tally.close()
 
