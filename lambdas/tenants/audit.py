@@ -110,15 +110,19 @@ def add(tenant: str, item: AuditItem, rate: Rate | None = None, retry_seconds: f
 
 
 def newest_first(
-    tenant: str, session_id: str | None, first: date, last: date, before: str | None
+    tenant: str, session_id: str | None, first: date, last: date, before: str | None, wanted: int
 ) -> Iterator[tuple[str, AuditItem]]:
-    """The items of those days whose id is less than `before`, each with its id."""
+    """The items of those days whose id is less than `before`, each with its id.
+
+    It reads about `wanted` at a time.
+    """
     prefix, store = _ITEMS if session_id is None else _index(session_id), table(retry_seconds=5)
     low, high = f"{prefix}{first}", prefix + min(f"{last}~", before or "~")
     if low > high:
         return
-    found = store.query_range(TRAIL.of(tenant), low, high, ScanIndexForward=False, Limit=1000)
-    while rows := list(islice(found, 100)):
+    size = wanted + 1  # the range takes in `before` itself
+    found = store.query_range(TRAIL.of(tenant), low, high, ScanIndexForward=False, Limit=size)
+    while rows := list(islice(found, size)):
         if session_id is not None:
             keys = (TRAIL.key(_ITEMS + it["sk"].removeprefix(prefix), tenant) for it in rows)
             rows = sorted(store.get_many(keys), key=lambda it: it["sk"], reverse=True)

@@ -21,7 +21,7 @@ def add(tenant="acme", days_ago=0, **fields):
 
 
 def trail(tenant="acme", session_id=None):
-    return [it for _, it in audit.newest_first(tenant, session_id, date.min, date.max, None)]
+    return [it for _, it in audit.newest_first(tenant, session_id, date.min, date.max, None, 1)]
 
 
 def erase(user):

@@ -227,3 +227,12 @@ def test_each_refusal_and_failure_is_explained_once(chat, caplog):
     [refusal] = texts(chat.posts[before:])
     assert refusal.startswith(f"<@{BOB}> I could not start on that.")
     assert "budget" in refusal
+
+
+def test_a_session_that_was_deleted_before_its_reply_posts_nothing(chat):
+    chat.model.on("Forget it", "Forgotten.")
+    chat.mention(ADA, "Forget it")
+    notification, before = chat.notification(), len(chat.posts)
+    chat.operator.session(notification["detail"]["session_id"]).delete()
+    chat.invoke(notification)
+    assert chat.posts[before:] == []

@@ -34,8 +34,8 @@ def list_audit(
     first, last = day("from", start) or date.min, day("to", to) or date.max
     require_order(first, last)
     before = checked_cursor(audit.ITEM_ID, cursor)
-    found = audit.newest_first(current_caller().tenant, of_session, first, last, before)
     most = limit + 1 if user is None else _MAX_SEARCHED
+    found = audit.newest_first(current_caller().tenant, of_session, first, last, before, most)
     searched = list(islice(found, most))
     rest = searched[-1][0] if len(searched) == most else None
     return reply(page((it for it in searched if user in (None, it[1].user)), limit, rest))
