@@ -2,6 +2,7 @@ import pytest
 
 from baton.local.emulator import ministack
 from baton.local.model import scripted_model
+from lambdas.runtime import stores
 from tests.kit.director import Director
 from tests.kit.isolation import isolate
 from tests.kit.rig import SHARED, rigged
@@ -72,6 +73,23 @@ def emulator(tmp_path_factory):
 @pytest.fixture
 def world(emulator):
     return World(emulator)
+
+
+@pytest.fixture
+def here(world, monkeypatch):
+    """This process is a function of a stack whose storage is the world's."""
+    storage = {"BATON_TABLE_NAME": world.name, "BATON_BUCKET_NAME": world.name}
+    for name, value in storage.items():
+        monkeypatch.setenv(name, value)
+    clients = {"dynamodb": world.clients["dynamodb_client"], "s3": world.clients["s3_client"]}
+
+    def connect(service, **_options):
+        return clients.get(service) or world.emulator.client(service)
+
+    stores.forget_clients()
+    monkeypatch.setattr(stores.boto3, "client", connect)
+    yield world
+    stores.forget_clients()
 
 
 @pytest.fixture

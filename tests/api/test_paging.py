@@ -5,7 +5,6 @@ import re
 import sys
 import uuid
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 
@@ -14,9 +13,10 @@ from lambdas.api.routes import changes, files, messages
 from lambdas.files import snapshots
 from lambdas.files.models import File
 from lambdas.files.store import Files
+from lambdas.service.access.caller import Caller
+from lambdas.service.access.permissions import Role, SessionRules
 from lambdas.turns.layout import LEDGER, new_ledger, turn_name
 from lambdas.turns.models import Profile
-from lambdas.turns.repository import TurnRepository
 from lambdas.turns.states import Status
 from store_adapter import Put
 from tests.api.people import Person
@@ -38,14 +38,13 @@ LISTS = {
     "changes": (changes.list_changes, TURN),
     "a rewind's": (changes.preview_rewind, TURN),
 }
+READER = Caller("acme", "request", Role.USER, "bob", SessionRules.PRIVATE)
+OPERATOR = Caller("acme", "request", Role.OPERATOR)
 
 
 @pytest.fixture(autouse=True)
-def caller(monkeypatch):
-    """A reader, until a test says otherwise."""
-    who = SimpleNamespace(may=lambda *_: False, repository=lambda it: TurnRepository(it.records))
-    monkeypatch.setitem(app.context, "caller", who)
-    return who
+def _as_a_reader(here, monkeypatch):
+    monkeypatch.setitem(app.context, "caller", READER)
 
 
 def said(*texts):
@@ -210,10 +209,10 @@ def test_a_kept_list_is_refused_to_whoever_may_not_read_its_session(rig):
     assert ann.refusal("GET", f"{session}/messages") == refused
 
 
-def test_a_reader_is_not_given_the_page_that_was_made_for_the_user(world, caller):
+def test_a_reader_is_not_given_the_page_that_was_made_for_the_user(world):
     session = session_of(world, 1)
     for may_direct in (True, False, True):
-        caller.may = lambda *_, answer=may_direct: answer
+        app.context["caller"] = OPERATOR if may_direct else READER
         [given] = page("a reader's entries", session, cursor="1")["items"]
         assert ("own" in given) == may_direct
 

@@ -164,7 +164,8 @@ def test_the_deployed_stack_converses_notifies_and_keeps_a_schedule(
         def partitions():
             return {item["pk"]["S"] for item in dynamodb.scan(TableName=table)["Items"]}
 
-        eventually(lambda: partitions() == {"default/#usage", "#tenants"})
+        eventually(lambda: partitions() == {"default/#usage", "#tenants", "#audit/default"})
+        assert "erasure" in {it.action for it in client.audit()}
 
 
 def test_the_same_project_synthesizes_from_a_git_url(ready, built, tmp_path):
