@@ -89,6 +89,8 @@ class BundledStack:
 
     def _launch(self, name: str, starter: _Starter, usual: Any, more: Variables) -> Environment:
         started, (_server, target, own) = time.monotonic(), usual.args
+        if name == "worker":  # the local stack's own is in no bundle
+            target = [target[0], "lambdas.worker.handler"]
         environment = Environment(cast(Any, starter), target, own, more, **usual.keywords)
         wait_until_ready = environment.wait_until_ready
 
