@@ -42,9 +42,9 @@ class Dispatcher:
         self._session = self._store.blocking.get(session_id)
         self._repository = repository_for(tenant, session_id, self._session.records)
 
-    def run(self, until: float, *, offered_place: bool = False) -> None:
+    def run(self, until: float, *, first: str | None = None, offered_place: bool = False) -> None:
         """Give the oldest unfinished turn one worker invocation, if it is due one."""
-        turn = self._first()
+        turn = self._first(first)
         if turn is None:
             self._share.leave(self._session.session_id, was_offered=offered_place)
             return
@@ -96,8 +96,8 @@ class Dispatcher:
                 self._apply(partial(changes.abandon, failure=failure), turn)
             self._wake_up.send_at(changes.due(turn, 0) if turn.pending else 0)
 
-    def _first(self) -> Turn | None:
-        ledger, turn = self._repository.oldest_unfinished()
+    def _first(self, hint: str | None = None) -> Turn | None:
+        ledger, turn = self._repository.oldest_unfinished(hint)
         if turn:
             logger.set_correlation_id(turn.correlation_id)
             logger.append_keys(turn_id=turn.turn_id, agent=ledger.agent)

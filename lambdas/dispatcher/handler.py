@@ -68,7 +68,7 @@ def _handle(wake_up: WakeUp, source: str, until: float) -> None:
         elif dead:
             dispatcher.handle_dead_letter(wake_up.retry_of)
         else:
-            dispatcher.run(until, offered_place=wake_up.offers_place)
+            dispatcher.run(until, first=wake_up.first, offered_place=wake_up.offers_place)
     except SessionNotFoundError:
         logger.info("The session is gone")
         FairShare(wake_up.tenant).leave(wake_up.session_id, was_offered=wake_up.offers_place)

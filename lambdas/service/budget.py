@@ -1,6 +1,7 @@
 """A tenant's budget: who may change it, and what stops a new turn."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from lambdas.runtime.settings import Access
 from lambdas.runtime.stores import store_for
@@ -19,9 +20,11 @@ def require_budget(tenant: str, *, is_repeat: Callable[[], object]) -> None:
 
     A repeat of a request that was accepted adds no work, and must get its first answer.
     """
-    if (failure := _budget(tenant).failure()) and not is_repeat():
+    with ThreadPoolExecutor(1) as pool:
+        is_full, failure = pool.submit(FairShare(tenant).is_full), _budget(tenant).failure()
+    if failure and not is_repeat():
         raise ProblemError(402, failure.code, failure.message)
-    if FairShare(tenant).is_full() and not is_repeat():
+    if is_full.result() and not is_repeat():
         detail = f"{MAX_BACKLOG:,} of the tenant's sessions already wait to run (max_tenant_turns)."
         raise ProblemError(429, "tenant_busy", detail)
 

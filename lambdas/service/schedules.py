@@ -193,9 +193,8 @@ def _post(caller: Caller, session: SessionHandle, schedule: Schedule, key: str) 
                 raise ProblemError(
                     403, "wrong_user", "Its poster is not one of the session's members."
                 )
-            caller = replace(
-                caller, user=schedule.user
-            )  # never with the connections of who runs it
+            # So that it never has the connections of whoever runs it.
+            caller = replace(caller, user=schedule.user)
     turn = NewTurn.model_validate({"prompt": schedule.prompt})
     return posting.post(caller, session, turn, key, schedule_id=schedule.schedule_id).turn_id
 

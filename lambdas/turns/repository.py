@@ -31,6 +31,9 @@ Rule = Callable[[TurnQueue, Turn], TurnQueue]
 OutsideWrites = Callable[[Ledger, Sequence[Move]], Sequence[Action]]
 """Gives DynamoDB actions, on items outside the session, to commit together with a change."""
 
+Wake = Callable[[str | None], None]
+"""Sends a wake-up, given the id of the oldest unfinished turn if that is known."""
+
 EVENTS_PER_COMMIT = 90
 
 
@@ -47,7 +50,7 @@ class TurnRepository(TurnReader):
         records: Records,
         *,
         outside_writes: OutsideWrites = lambda _ledger, _moves: (),
-        wake: Callable[[], None] = lambda: None,
+        wake: Wake = lambda _first: None,
     ) -> None:
         super().__init__(records)
         self._outside_writes = outside_writes
@@ -62,11 +65,10 @@ class TurnRepository(TurnReader):
 
     def oldest_unfinished(self, hint: str | None = None) -> tuple[Ledger, Turn | None]:
         """With the right `hint` of its id, this is one request."""
-        seen = self._read([hint] if hint else [])
+        found = self.records.get_many([LEDGER, turn_name(hint)] if hint else [LEDGER])
+        seen = self._seen_in(found)
         first = seen.queue.ledger.unfinished[:1]
-        if first and first[0] not in seen.queue.turns:
-            seen = self._including(seen, first)
-        self._seen = seen
+        self._seen = seen = self._including(seen, first, found)
         return seen.queue.ledger, seen.queue.turns[first[0]] if first else None
 
     def prompt(self, turn_id: str) -> Prompt:
@@ -124,7 +126,7 @@ class TurnRepository(TurnReader):
         if receipt.value["digest"] != posting.digest:
             detail = "This Idempotency-Key was already used for a different request."
             raise RefusedError("idempotency_key_reused", detail)
-        self._wake()  # the first request may have died before it could
+        self._wake(None)  # the first request may have died before it could
         return self._turn_of(self._required(turn_name(receipt.value["turn_id"])))
 
     def amend(self, change: Callable[[Ledger], Ledger]) -> None:
@@ -195,7 +197,7 @@ class TurnRepository(TurnReader):
             elif seen.cached:
                 return None
             elif queue.wake:
-                self._wake()
+                self._wake(None)
             return queue.turns[turn_id]
 
         return self._until_committed(attempt, [turn_id])
@@ -225,13 +227,16 @@ class TurnRepository(TurnReader):
         written = dict.fromkeys([LEDGER, *(turn_name(it.after.turn_id) for it in moves)], revision)
         self._seen = _Seen(TurnQueue(ledger, queue.turns, queue.now), seen.revisions | written)
         if queue.wake:
-            self._wake()
+            self._wake(next(iter(ledger.unfinished), None))
 
     def _read(self, turn_ids: Sequence[str]) -> _Seen:
         found = self.records.get_many([LEDGER, *map(turn_name, turn_ids)])
+        return self._including(self._seen_in(found), turn_ids, found)
+
+    def _seen_in(self, found: dict[str, Record]) -> _Seen:
         ledger = self._ledger_of(live := found.get(LEDGER))
         seen = _Seen(TurnQueue(ledger, {}, time.time()), {LEDGER: live.revision} if live else {})
-        return self._including(seen, [*turn_ids, *ledger.steering], found)
+        return self._including(seen, ledger.steering, found)
 
     def _including(
         self, seen: _Seen, turn_ids: Iterable[str], found: dict[str, Record] | None = None

@@ -16,6 +16,8 @@ LONGEST_DELAY = 900
 class WakeUp(Model):
     tenant: str
     session_id: str
+    first: str | None = None
+    """Probably the oldest unfinished turn. Knowing it saves the dispatcher a request."""
     not_before: float | None = None
     """Set while the wake-up is on the timer queue."""
     timer_id: str | None = None

@@ -175,3 +175,15 @@ def test_fields_from_a_later_release_survive_a_rewrite(handle, api):
     turn = TurnRepository(handle.records).apply(changes.cancel, turn_id)
     assert [handle.records.get(name).value["later"] for name in names] == [[1], [1]]
     assert "later" not in dict(turn.view())
+
+
+def test_a_wake_up_names_the_oldest_turn_and_a_wrong_name_costs_only_a_request(world, handle):
+    named = []
+    api = TurnRepository(handle.records, wake=named.append)
+    first, second = accept(api).turn_id, accept(api).turn_id
+    assert named[0] == first
+    for hint, requests in ((first, 1), (second, 2), ("000009-0123456789ab", 2), (None, 2)):
+        seen = []
+        world.faults.choose = seen.append
+        assert TurnRepository(handle.records).oldest_unfinished(hint)[1].turn_id == first
+        assert len(seen) == requests

@@ -99,8 +99,8 @@ class Caller:
         wake = partial(self.wake, session.session_id)
         return repository_for(self.tenant, session.session_id, session.records, wake)
 
-    def wake(self, session_id: str) -> None:
-        WakeUp(tenant=self.tenant, session_id=session_id).send()
+    def wake(self, session_id: str, first: str | None = None) -> None:
+        WakeUp(tenant=self.tenant, session_id=session_id, first=first).send()
         directory.note_activity(self.tenant)
 
     def tenants(self, *, every: bool, since: date = date.min) -> list[str]:

@@ -259,7 +259,8 @@ class CliRun:
     async def _restore_and_prompt(self) -> dict[str, Any] | None:
         """Runs while the CLI boots. None means that the CLI goes on from where it stopped."""
         try:
-            turn = await self.started
+            # The budget is read meanwhile, and its answer is kept for the check below.
+            turn, _ = await asyncio.gather(self.started, self.store.check_budget(0))
             if turn.status is not Status.RUNNING or turn.cancel_requested:
                 self.stop_signal.request(Stop.CANCELLED)
                 return None

@@ -1,5 +1,6 @@
 """A session's files: restored before a turn, and saved after each tool call."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lambdas.files import disk, snapshots
@@ -41,7 +42,8 @@ class SessionFiles:
 
     def snapshot(self, turn: Turn) -> list[Change]:
         """Changes for the commit that starts an invocation. They keep what `restore` will give."""
-        files = {it.files.area: it.stored().tree for it in (self._workspace, self._spills)}
+        with ThreadPoolExecutor() as pool:
+            files = dict(pool.map(lambda it: (it.files.area, it.stored().tree), self.directories))
         self._snapshot, changes = snapshots.begin(self._records, turn, files, self._max_snapshots)
         return changes
 
