@@ -13,7 +13,7 @@ from typing import get_args
 from baton.backups import plain
 from baton.backups.plain import DamagedError
 from baton.backups.report import Progress, Report, stops_everything
-from baton.backups.session_folder import SessionFolder
+from baton.backups.session_folder import SessionFolder, created_at
 from baton_client import ApiError, BatonError, Client
 from baton_client.backups import Backups, Json, Kind
 from lambdas.files.names import is_litter
@@ -126,6 +126,8 @@ class _TenantBackup:
         folder = SessionFolder(self.folder / kind / plain.folder_name(session_id))
         try:
             if backup := self.api.get(kind, session_id, unless_version=folder.intact_version()):
+                if _are_different(folder.created_at(), created_at(backup["records"])):
+                    self._set_aside(kind, folder.path)
                 folder.write(backup, partial(fetch_contents, self.api, backup))
                 self.report.copied += 1
             else:
@@ -148,9 +150,7 @@ class _TenantBackup:
             present = set(map(plain.folder_name, ids[kind]))
             folders = filter(Path.is_dir, (self.folder / kind).glob("*"))
             for path in [it for it in folders if it.name not in present]:
-                (removed / kind).mkdir(parents=True, exist_ok=True)
-                shutil.rmtree(removed / kind / path.name, ignore_errors=True)
-                path.rename(removed / kind / path.name)
+                self._set_aside(kind, path)
         gone: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         for path in [*removed.glob("*.jsonl"), *self.folder.glob("*.jsonl")]:
             present = {it["id"] for it in items.get(path.stem, [])}
@@ -161,6 +161,25 @@ class _TenantBackup:
         if (kept := {kind: [*it.values()] for kind, it in gone.items() if it}) or removed.exists():
             _write_items(removed, namespace, {}, kept)
             self.report.notes.append(f"{removed} holds what was deleted or erased since a backup.")
+
+    def _set_aside(self, kind: Kind, path: Path) -> None:
+        """It replaces an older copy of itself, but no other session that once had its id."""
+        place = self.folder / REMOVED / kind / path.name
+        place.parent.mkdir(parents=True, exist_ok=True)
+        if _are_different(
+            earlier := SessionFolder(place).created_at(), SessionFolder(path).created_at()
+        ):
+            _move(place, place.with_name(f"{place.name}~{plain.checksum(earlier)[:8]}"))
+        _move(path, place)
+
+
+def _are_different(created: str | None, other: str | None) -> bool:
+    return bool(created and other and created != other)
+
+
+def _move(folder: Path, to: Path) -> None:
+    shutil.rmtree(to, ignore_errors=True)
+    folder.rename(to)
 
 
 def _write_items(

@@ -151,7 +151,9 @@ class _TenantRestore:
                     reply = self.api.put_items(batch, resume_schedules=resume_schedules)
                     self.report.problems += (f"{path}: {it}" for it in reply["conflicts"])
                 if kind == "schedules" and not resume_schedules:
-                    self.report.notes.append(f"A schedule from {path} that was missing is paused.")
+                    self.report.notes.append(
+                        f"Each schedule that was restored from {path} is paused."
+                    )
 
     def _put(self, kind: Kind, folder: SessionFolder, backup: Json) -> Json:
         """The first try has no contents, so that a repeat or a conflict uploads nothing."""

@@ -80,6 +80,11 @@ class SessionFolder:
             return str(backup["version"])
         return None
 
+    def created_at(self) -> str | None:
+        with suppress(DamagedError, KeyError, TypeError):
+            return created_at({it["name"]: it for it in self._lines("records")})
+        return None
+
     def write(self, backup: Json, fetch: Fetch) -> None:
         """Replace the folder, whole. Only contents that the old one lacks are fetched."""
         for leftover in (self._partial, self._previous):
@@ -145,6 +150,11 @@ class SessionFolder:
 
     def _lines(self, name: str) -> list[Json]:
         return plain.read_lines(self.path / f"{name}.jsonl")
+
+
+def created_at(records: Json) -> str | None:
+    """Tells apart two sessions with one id, which a purge or an expiry frees. A memory has none."""
+    return str(records["ledger"]["value"]["created_at"]) if "ledger" in records else None
 
 
 def as_written(content: bytes, sha256: str) -> bytes | None:

@@ -261,6 +261,21 @@ def test_what_was_erased_since_a_backup_is_restored_from_removed_to_its_own_tena
     assert [it.schedule_id for it in client.schedules()] == [schedule.schedule_id]
 
 
+def test_a_session_whose_id_has_passed_to_another_stays_in_the_backup(rig, tmp_path):
+    client = Client(rig.stack.url, tenant=rig.tenant())
+    for content in (b"first", b"second", b"third"):
+        session = client.create_session(idempotency_key="same")
+        for each in (b"a draft", content):
+            session.put_file("a.txt", each)
+            assert backups.back_up(client, tmp_path).copied == 1
+        session.delete(purge=True)
+    backups.back_up(client, tmp_path)
+    kept = {it.read_bytes(): it for it in tmp_path.glob("tenants/*/removed/**/workspace/a.txt")}
+    assert kept.keys() == {b"first", b"second", b"third"}
+    assert backups.restore(client, kept[b"second"].parents[1]).problems == []
+    assert session.get_file("a.txt") == b"second"
+
+
 def test_a_restore_names_damage_and_conflicts_and_restores_the_rest(rig, three, tmp_path):
     client, (torn, taken, good) = three
     backups.back_up(client, tmp_path)
