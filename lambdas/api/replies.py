@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from aws_lambda_powertools.event_handler import Response
@@ -72,9 +73,24 @@ def page(
     return Page(items=items, cursor=rest)
 
 
-def page_of_list(items: list[T], cursor: str | None, limit: int) -> Page[Any]:
-    start = int(checked_cursor(r"[0-9]{1,9}", cursor) or 0)
-    return page(enumerate(items[start : start + limit + 1], start + 1), limit)
+def page_of_list(
+    items: list[T], cursor: str | None, limit: int, id_of: Callable[[T], object]
+) -> Page[Any]:
+    """A cursor says where its item was and which it was, since a rewind can put another there."""
+
+    def mark(item: T) -> str:
+        return f"{zlib.crc32(to_json(id_of(item) or item).encode()):08x}"
+
+    place, _, last = (checked_cursor(r"[0-9]{1,9}-[0-9a-f]{8}", cursor) or "0").partition("-")
+    start = int(place)
+    if last and [*map(mark, items[start - 1 : start])] != [last]:
+        moved = [after for after, it in enumerate(items, 1) if mark(it) == last]
+        if len(moved) != 1:
+            detail = "The item that the cursor follows has left the list. Read it from its start."
+            raise ProblemError(409, "list_changed", detail)
+        [start] = moved
+    found = enumerate(items[start : start + limit + 1], start + 1)
+    return page(((f"{after}-{mark(it)}", it) for after, it in found), limit)
 
 
 def checked_cursor(pattern: str, cursor: str | None) -> str | None:

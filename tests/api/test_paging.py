@@ -15,6 +15,7 @@ from lambdas.files.models import File
 from lambdas.files.store import Files
 from lambdas.service.access.caller import Caller
 from lambdas.service.access.permissions import Role, SessionRules
+from lambdas.service.problems import ProblemError
 from lambdas.turns.layout import LEDGER, new_ledger, turn_name
 from lambdas.turns.models import Profile
 from lambdas.turns.states import Status
@@ -148,6 +149,26 @@ def test_a_page_shows_an_append_and_a_rewind_since_the_last(world, name):
     assert "appended" not in shown(name, session)
 
 
+@pytest.mark.parametrize("name", ["history", "a reader's entries", "a subagent's"])
+def test_pages_from_before_and_after_an_edit_are_never_joined(world, name):
+    session = session_of(world, 4)
+    subpath = "subagents/agent-0" if name == "a subagent's" else None
+    early, late = (page(name, session, limit=it)["cursor"] for it in (1, 3))
+    session.rewind({None: 2, "subagents/agent-0": 2})
+    session.append(said("an", "edit"), subpath)
+    assert page(name, session, cursor=early)["items"] == page(name, session)["items"][1:]
+    with pytest.raises(ProblemError) as refusal:
+        page(name, session, cursor=late)
+    assert (refusal.value.status, refusal.value.code) == (409, "list_changed")
+
+
+def test_an_item_that_comes_in_front_of_the_cursor_repeats_none(world):
+    session = session_of(world, 1, subagents=3)
+    cursor = page("subagents", session, limit=2)["cursor"]
+    session.append(said("new"), "subagents/agent-00")
+    assert [it["agent_id"] for it in page("subagents", session, cursor=cursor)["items"]] == ["2"]
+
+
 def redacted(world, old):
     with old.rewriting() as copy:
         filled(copy, 1, 2, "new")
@@ -213,7 +234,7 @@ def test_a_reader_is_not_given_the_page_that_was_made_for_the_user(world):
     session = session_of(world, 1)
     for may_direct in (True, False, True):
         app.context["caller"] = OPERATOR if may_direct else READER
-        [given] = page("a reader's entries", session, cursor="1")["items"]
+        given = page("a reader's entries", session)["items"][1]
         assert ("own" in given) == may_direct
 
 

@@ -74,7 +74,7 @@ def list_connections(user: User = None, limit: Limit = 200, cursor: Cursor = Non
     """List the definition's connections, each with its state for one user."""
     stored = _connections().of_user(_whose(user))
     views = [_view(name, stored.get(name)) for name in ConnectionSettings.read().names]
-    return reply(page_of_list(views, cursor, limit))
+    return reply(page_of_list(views, cursor, limit, lambda it: it.name))
 
 
 @route("PUT", "/connections/<name>", {204: None}, Permission.ANYONE)

@@ -1,6 +1,6 @@
 """Reading messages, subagents and raw transcripts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, NamedTuple
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
@@ -68,7 +68,7 @@ def list_messages(
 def list_inherited(session: SessionHandle, limit: Limit = 200, cursor: Cursor = None) -> Reply:
     """List the history that came with a fork or an import, which no turn of this session made."""
     found = kept.listing.get(("inherited", session.version()), lambda: inherited.exchanges(session))
-    return _paged(session, found, cursor, limit)
+    return _paged(session, found, cursor, limit, lambda it: it.id)
 
 
 @route(
@@ -101,7 +101,7 @@ def list_turn_messages(
 @route("GET", f"{SESSION}/subagents", {200: Page[Subagent]}, Permission.READ)
 def list_subagents(session: SessionHandle, limit: Limit = 200, cursor: Cursor = None) -> Reply:
     """List the subagents that a session has run."""
-    return reply(page_of_list(_subagents(session).listed, cursor, limit))
+    return reply(page_of_list(_subagents(session).listed, cursor, limit, lambda it: it.subpath))
 
 
 @route(
@@ -133,11 +133,17 @@ def list_entries(
         entries = transcripts.listed(session, subpath, "entries", list)
     else:
         entries = transcripts.listed(session, subpath, "a reader's entries", conversation_only)
-    return _paged(session, entries, cursor, limit)
+    return _paged(session, entries, cursor, limit, lambda it: it.get("uuid"))
 
 
-def _paged(session: SessionHandle, items: list[Any], cursor: str | None, limit: int) -> Reply:
-    return fitted(session.records, reply(page_of_list(items, cursor, limit)))
+def _paged(
+    session: SessionHandle,
+    items: list[Any],
+    cursor: str | None,
+    limit: int,
+    id_of: Callable[[Any], object] = lambda message: message.uuid,
+) -> Reply:
+    return fitted(session.records, reply(page_of_list(items, cursor, limit, id_of)))
 
 
 def _subagents(session: SessionHandle) -> _Subagents:

@@ -8,7 +8,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 from pydantic import AfterValidator, Field
 
 from lambdas.api.app import Cursor, Limit, current_caller, route
-from lambdas.api.replies import Reply, no_content, page_of_list, reply
+from lambdas.api.replies import Reply, no_content, page, reply
 from lambdas.service import audit
 from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
@@ -40,8 +40,8 @@ class Secret(Model):
 @route("GET", "/secrets", {200: Page[Secret]}, Permission.OPERATOR)
 def list_secrets(shared: Shared = False, limit: Limit = 200, cursor: Cursor = None) -> Reply:
     """List the names of the tenant's secrets."""
-    found = [Secret(name=name) for name in _secrets(shared).names()]
-    return reply(page_of_list(found, cursor, limit))
+    names = (it for it in _secrets(shared).names() if it > (cursor or ""))
+    return reply(page(((name, Secret(name=name)) for name in names), limit))
 
 
 @route("PUT", "/secrets/<name>", {204: None}, Permission.OPERATOR)
