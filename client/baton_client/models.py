@@ -106,7 +106,7 @@ class Created(Model):
 
 class Erasure(Model):
     kept_sessions: list[str]
-    """The sessions with members that the user wrote in. They are others' too, so they stay: redact or purge each."""
+    """The sessions with members that the user posted, rated or uploaded in, and others' forks of those. They stay, so redact or purge each."""
     tenant: str
     user: str | None
 
@@ -135,6 +135,8 @@ class FileChange(Model):
     change: str
     """`added`, `modified`, `deleted`"""
     path: str
+    sha256: str = ""
+    """Of the new content, for a download. Empty if deleted."""
     size: int
 
 

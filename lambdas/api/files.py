@@ -55,7 +55,12 @@ def listing(files: Files, limit: int, cursor: str | None) -> Reply:
 
 def changes(found: list[FileDiff], limit: int, cursor: str | None) -> Reply:
     views = (
-        FileChange(path=it.path, change=it.change, size=it.versions[-1].file.size)
+        FileChange(
+            path=it.path,
+            change=it.change,
+            size=it.versions[-1].file.size,
+            sha256=it.new.file.sha256 if it.new else "",
+        )
         for it in _after(cursor, found, limit)
     )
     return reply(page(((_encoded(view.path), view) for view in views), limit))

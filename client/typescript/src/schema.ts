@@ -1343,7 +1343,7 @@ export interface components {
         Erasure: {
             /**
              * Kept Sessions
-             * @description The sessions with members that the user wrote in. They are others' too, so they stay: redact or purge each.
+             * @description The sessions with members that the user posted, rated or uploaded in, and others' forks of those. They stay, so redact or purge each.
              */
             kept_sessions: string[];
             /** Tenant */
@@ -1398,6 +1398,12 @@ export interface components {
             change: "added" | "modified" | "deleted";
             /** Path */
             path: string;
+            /**
+             * Sha256
+             * @description Of the new content, for a download. Empty if deleted.
+             * @default
+             */
+            sha256: string;
             /** Size */
             size: number;
         };

@@ -25,7 +25,7 @@ def on_notification(detail: Json) -> None:
             raise
         if turn.pending and turn.pending.kind in ("approval", "question"):
             ask(thread, session, turn, turn.pending)
-        elif turn.status.final:
+        elif turn.status.final and not turn.rewound:
             thread.say(turn.turn_id, ending(turn), to=turn.posted_by)
             copy_out(thread, session, turn)
 
@@ -40,17 +40,14 @@ def copy_out(thread: Thread, session: Session, turn: Turn) -> None:
     changes = (it for it in session.changes(turn) if it.change != "deleted")
     if not (files := [it for it in changes if it.path.startswith("out/")]):
         return
-    # The next person's turn may have replaced a file already, so ask for this turn's version.
-    events = (it for it in session.events(turn.events_after) if it.turn_id == turn.turn_id)
-    versions = {it["path"]: it["sha256"] for each in events for it in each.data.get("files", ())}
     for file in files[:MAX_FILES]:
         step, name = f"{turn.turn_id}/{file.path}", file.path.removeprefix("out/")
         if not 0 < file.size <= MAX_FILE_MIB * 2**20:
             why = f"larger than {MAX_FILE_MIB} MiB" if file.size else "empty"
             thread.say(step, f"I could not attach {name}: it is {why}.")
             continue
-        try:
-            thread.attach(step, name, session.get_file(file.path, sha256=versions.get(file.path)))
+        try:  # the next person's turn may have replaced it already, so name this turn's version
+            thread.attach(step, name, session.get_file(file.path, sha256=file.sha256))
         except (ApiError, SlackApiError) as error:
             if is_outage(error):
                 raise

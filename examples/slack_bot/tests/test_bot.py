@@ -179,6 +179,20 @@ def test_files_go_in_and_each_turn_gets_its_own_chart_out(chat, caplog):
     assert "Q3" not in "".join(logged)  # uvicorn is the local stack's
 
 
+def test_a_late_reply_has_its_own_turns_file_and_a_rewound_turn_has_none(chat):
+    many = "seq 30 | split -l1 - a; mkdir out; echo first > out/chart.png"  # more than events name
+    chat.model.on("Chart this", call("Bash", command=many), "Here it is.")
+    chat.model.on("Again", call("Bash", command="echo second > out/chart.png"), "Another.")
+    chat.mention(ADA, "Chart this")
+    chat.mention(BOB, "Again")
+    adas, bobs = chat.notification(), chat.notification()
+    chat.invoke(adas)
+    assert chat.posts[1:] == [{"file": "chart.png", "bytes": b"first\n"}]
+    chat.operator.session(bobs["detail"]["session_id"]).rewind(bobs["detail"]["turn_id"])
+    chat.invoke(bobs)
+    assert chat.posts[2:] == []
+
+
 def test_a_file_that_cannot_come_in_is_named_and_only_slacks_file_host_gets_the_token(chat):
     elsewhere = f"{chat.slack.url}/drive/plan"
     for file in (

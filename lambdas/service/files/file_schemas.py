@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from lambdas.turns.models import Model
 
 
@@ -11,6 +13,7 @@ class FileChange(Model):
     path: str
     change: Literal["added", "modified", "deleted"]
     size: int
+    sha256: str = Field("", description="Of the new content, for a download. Empty if deleted.")
 
 
 class Unpacked(Model):
