@@ -12,7 +12,7 @@ from lambdas.runtime.telemetry import logger
 from lambdas.runtime.times import timestamp
 from lambdas.service import problems
 from lambdas.service.access.caller import Caller, digest
-from lambdas.service.problems import NotAllowedError
+from lambdas.service.problems import ForbiddenInSessionError, NotAllowedError
 from lambdas.service.schemas import UUID
 from lambdas.tenants import audit
 from lambdas.tenants.audit import Action, AuditItem, Rate
@@ -109,6 +109,8 @@ def refusals(
     except Exception as error:
         problem = problems.classify(error)
         hidden = caller.withheld[-1:] if problem.code == "session_not_found" else []
+        if isinstance(error, ForbiddenInSessionError):
+            session_id = error.session_id
         if hidden or problem.status == HTTPStatus.FORBIDDEN or isinstance(error, NotAllowedError):
             record(
                 caller,

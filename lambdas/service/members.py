@@ -8,9 +8,9 @@ from lambdas.service.access.permissions import Permission
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import MAX_READERS_BYTES, json_bytes
 from lambdas.tenants.sharing import MAX_READERS
-from lambdas.turns.layout import LEDGER, poster_group
+from lambdas.turns.layout import AUTHOR, LEDGER, POSTER, author_group, poster_group
 from lambdas.turns.models import Ledger, Profile, Turn
-from store_adapter import SessionHandle
+from store_adapter import Join, SessionHandle
 
 
 def require_valid(caller: Caller, profile: Profile) -> None:
@@ -49,7 +49,22 @@ def withdraw(caller: Caller, user: str) -> list[str]:
     turns.wait_for(
         [(it, turn) for it in busy for turn in _cancel(caller, it, lambda whose: whose == user)]
     )
-    return list(caller.sessions.ids(poster_group(user)))
+    return sorted(
+        {*caller.sessions.ids(poster_group(user)), *caller.sessions.ids(author_group(user))}
+    )
+
+
+def note_author(caller: Caller, session: SessionHandle) -> None:
+    """Before the caller stores something that is no turn, so that `withdraw` finds that too."""
+    if caller.user and caller.has_members(session):
+        session.records.commit(Join(author_group(caller.user)), touch=False)
+
+
+def authors_of_fork(parent: SessionHandle, owner: str | None) -> list[Join]:
+    """A fork holds what they wrote. Its owner is left out, since it is erased with them."""
+    groups = (it.group.replace(POSTER, AUTHOR, 1) for it in parent.records.groups())
+    authors = {it for it in groups if it.startswith(AUTHOR)} - {owner and author_group(owner)}
+    return [*map(Join, sorted(authors))]
 
 
 def _busy(caller: Caller, user: str) -> Iterator[str]:

@@ -76,6 +76,14 @@ class ProblemError(Exception):
         return Response(self.status, MEDIA_TYPE, json.dumps(body), headers)
 
 
+class ForbiddenInSessionError(ProblemError):
+    """It tells the audit trail the session, which a request to AG-UI or MCP has in its body."""
+
+    def __init__(self, session_id: str, code: str, detail: str) -> None:
+        super().__init__(403, code, detail)
+        self.session_id = session_id
+
+
 class NotAllowedError(ProblemError):
     """A refusal for lack of permission whose status is not 403."""
 

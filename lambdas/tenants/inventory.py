@@ -5,6 +5,7 @@ from lambdas.tenants import (
     budget,
     directory,
     fair_share_store,
+    key_claims,
     memories,
     outbox,
     secrets,
@@ -30,5 +31,6 @@ KINDS = (
     outbox.KIND,
     fair_share_store.KIND,
     warming.KIND,
+    key_claims.KIND,
 )
 """Each may add to those before it, as a schedule makes sessions. So erasure goes from the end."""

@@ -15,6 +15,8 @@ TURN_ID = r"([0-9]{6})-[0-9a-f]{12}"
 LEDGER, PROFILE, TOOLS = "ledger", "profile", "tools"
 WAITING = "waiting"
 """The group of sessions that have a waiting turn."""
+POSTER, AUTHOR = "poster-", "author-"
+"""How two kinds of group begin. The store keeps a plain name as it is, so a fork can read it."""
 ReviewGroup = Literal["failed", "rated"]
 """The groups of sessions that have such a turn. A session holds one small record for each,
 `<group>/<turn number>`, so a listing reads only the turns that it shows."""
@@ -57,7 +59,16 @@ def user_group(user: str) -> str:
 
 def poster_group(user: str) -> str:
     """The sessions with members that a user has posted to. It outlasts an erasure of the name."""
-    return f"poster/{hashlib.sha256(ascii(user).encode()).hexdigest()[:32]}"
+    return f"{POSTER}{_nameless(user)}"
+
+
+def author_group(user: str) -> str:
+    """Those that they only rated or uploaded to, and others' forks of any that they wrote in."""
+    return f"{AUTHOR}{_nameless(user)}"
+
+
+def _nameless(user: str) -> str:
+    return hashlib.sha256(ascii(user).encode()).hexdigest()[:32]
 
 
 def posting_writes(queue: TurnQueue, posting: Posting) -> list[Change]:

@@ -113,6 +113,7 @@ def test_a_cancel_and_a_rewind_by_their_routes_by_an_interrupt_and_by_an_edit(ri
 
     third = trail.waiting(session)
     assert refused(session.rewind, first) == (409, "turn_unfinished")
+    assert refused(session.redact, "hunter22") == (409, "turn_unfinished")
     fourth = session.run(rig.plan(trail.deploy), when_busy="interrupt", timeout=PATIENCE)
     session.run(rig.plan(), when_busy="interrupt", replaces=third, timeout=PATIENCE)
     session.rewind(first)
@@ -161,8 +162,10 @@ def test_sharing_exporting_redacting_and_deleting(rig, trail):
         ("share", "members", group.id, ["bob", "*"]),
     ]
     path = f"/sessions/{session.id}/transcript"
+    cursor = rig.http.get(path, params={"limit": 1}, headers=trail.staff.headers).json()["cursor"]
+    assert trail.new() == [("export", "exported")]
     for _ in range(3):  # a page that skips the start counts too
-        rig.http.get(path, params={"cursor": 1}, headers=trail.ann.headers).raise_for_status()
+        rig.http.get(path, params={"cursor": cursor}, headers=trail.ann.headers).raise_for_status()
     assert trail.new() in ([("export", "exported")] * it for it in (1, 2))  # a minute may end
     session.redact("hunter22")
     session.delete()
@@ -280,7 +283,7 @@ def test_refusals_are_recorded_up_to_a_rate_for_each_caller(rig, new_team):
         ("bob", "private_session", "stream_turn", True),
         ("bob", "invalid_user", None, False),
         ("rae", "wrong_user", "post_turn", True),
-        ("rae", "wrong_user", "mcp", False),
+        ("rae", "wrong_user", "mcp", True),
         ("bob", "operator_required", "list_audit", False),
         ("rae", "operator_required", "delete_budget", False),
     ]

@@ -1,5 +1,6 @@
 """Several people in one session, and what each other feature does there."""
 
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -200,6 +201,34 @@ def test_an_erased_members_turn_ends_and_the_others_keep_the_conversation(rig, t
     assert rig.complete(bob.session(thread.bot.id)).posted_by == "bob"
 
 
+def test_an_erasure_names_every_session_that_keeps_something_of_the_members(rig, thread):
+    rated, uploaded, unpacked, untouched = (
+        thread.staff.create_session(members=["ann", "bob"]) for _ in range(4)
+    )
+    ann = thread.client("ann")
+    ann.session(rated.id).rate(rig.complete(rated), "down", "Ann's remark")
+    ann.session(uploaded.id).put_file("ann.txt", b"Ann's")
+    uploaded.download_archive(archive := io.BytesIO())
+    ann.session(unpacked.id).put_archive(archive.getvalue())
+    ann.session(untouched.id).info()
+    rig.complete(thread.ann)
+    thread.ann.fork()  # it is hers, so it goes
+    bobs = thread.bob.fork()
+    kept = rated, uploaded, unpacked, thread.bot, bobs, bobs.fork(), uploaded.fork()
+    uploaded.delete()  # it can come back
+    named = thread.staff.erase(thread.tenant, user="ann").kept_sessions
+    assert named == sorted(it.id for it in kept)
+
+
+def test_a_list_by_rating_matches_each_members(rig, thread):
+    turn = rig.complete(thread.ann)
+    thread.ann.rate(turn, "up")
+    thread.bob.rate(turn, "down", "Too vague.")
+    for rating in ("up", "down"):
+        [listed] = thread.staff.feedback(rating=rating)
+        assert {it.by: it.rating for it in listed.ratings} == {"ann": "up", "bob": "down"}
+
+
 def test_who_may_have_members_and_how_many(new_team):
     team = new_team(session_access="tenant")
     ann, lee = team.person("ann"), team.person("lee", role="operator")
@@ -243,6 +272,9 @@ def test_requests_that_race_with_one_key_make_one_session(rig, new_team):
     successor = ann.new_session(key=key)
     ann.ok("DELETE", own, params={"purge": "true"})
     assert own != successor == ann.new_session(key=key)
+    # Old links, the audit trail and a backup name a session by its id, so no other may get it.
+    ann.ok("DELETE", successor, params={"purge": "true"})
+    assert ann.new_session(key=key) not in (own, successor)
 
 
 def test_a_key_is_one_agents_and_a_turns_metadata_is_small(rig):

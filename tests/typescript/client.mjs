@@ -85,7 +85,10 @@ export async function everythingElse({ options, prompt }) {
   await session.warm();
   const turn = await session.run(prompt);
   assert.equal(await session.prompt(turn), prompt);
-  assert.deepEqual(await all(session.changes(turn)), [{ path: "a", change: "added", size: 2 }]);
+  const sha256 = createHash("sha256").update("x\n").digest("hex");
+  assert.deepEqual(await all(session.changes(turn)), [
+    { path: "a", change: "added", size: 2, sha256 },
+  ]);
   assert.match(await (await session.patch(turn)).text(), /^\+x$/m);
   assert.equal((await all(session.previewRewind(turn)))[0].change, "deleted");
   const message = { role: "user", content: "x".repeat(5 * 2 ** 20) };

@@ -25,8 +25,8 @@ class Erasure(Model):
     tenant: str
     user: str | None
     kept_sessions: list[str] = Field(
-        description="The sessions with members that the user wrote in. They are others' too,"
-        " so they stay: redact or purge each."
+        description="The sessions with members that the user posted, rated or uploaded in, and"
+        " others' forks of those. They stay, so redact or purge each."
     )
 
 

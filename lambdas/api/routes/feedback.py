@@ -9,7 +9,7 @@ from lambdas.api.app import Cursor, Filter, Limit, Tenants, current_caller, rout
 from lambdas.api.days import DAY, day, require_order
 from lambdas.api.replies import Reply, no_content, page, reply
 from lambdas.runtime.times import timestamp
-from lambdas.service import turns
+from lambdas.service import members, turns
 from lambdas.service.access.permissions import Permission
 from lambdas.service.history import review
 from lambdas.service.history.review import Query, TurnSummary
@@ -39,6 +39,7 @@ class NewFeedback(Request):
 def put_feedback(session: SessionHandle, turn_id: str, body: NewFeedback) -> Reply:
     """Rate a turn that has ended. This replaces only the caller's own earlier feedback."""
     feedback = Feedback(**dict(body), by=current_caller().user, at=timestamp())
+    members.note_author(current_caller(), session)
     _rate(session, turn_id, feedback)
     return reply(feedback)
 

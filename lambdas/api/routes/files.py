@@ -12,6 +12,7 @@ from lambdas.api.replies import Reply, reply
 from lambdas.files import snapshots
 from lambdas.files.store import Files, workspace_of
 from lambdas.runtime.settings import Limits
+from lambdas.service import members
 from lambdas.service.access.permissions import Permission
 from lambdas.service.files import uploads
 from lambdas.service.files.file_schemas import Unpacked
@@ -56,6 +57,7 @@ def put_file(
 
     A turn that is running keeps the file, and sees it from its next invocation on.
     """
+    members.note_author(current_caller(), session)
     return files.store(_workspace(session), path, upload_id, if_none_match, executable=executable)
 
 
@@ -76,6 +78,7 @@ def put_archive(
 
     The archive is the request's body, or an upload. Files that it does not name stay as they are.
     """
+    members.note_author(current_caller(), session)
     return files.store_archive(_workspace(session), directory, upload_id, if_none_match)
 
 

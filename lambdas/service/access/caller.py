@@ -14,7 +14,7 @@ from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import logger
 from lambdas.service.access import permissions
 from lambdas.service.access.permissions import Permission, Permissions, Role, SessionRules
-from lambdas.service.problems import ProblemError
+from lambdas.service.problems import ForbiddenInSessionError, ProblemError
 from lambdas.service.schemas import UUID
 from lambdas.tenants import directory
 from lambdas.tenants.repository import repository_for
@@ -28,6 +28,8 @@ from store_adapter import BlockingStore, SessionHandle, SessionNotFoundError
 _SESSIONS = uuid.UUID("0c6e2b0a-93d4-4b7c-8f55-2a6f4f1d7c30")
 # A reader's open stream or long poll goes on for this long after the share is taken back.
 _RECHECK_SECONDS = 1
+_FOR_MEMBERS = "Only the session's members may do that. Fork it to go on."
+_FOR_OPERATORS = "In a session with members, only an operator may do that."
 
 
 @dataclass(frozen=True)
@@ -130,19 +132,21 @@ class Caller:
 
         The group finds it even after the deleted ones that it followed have been purged.
         """
-        successors = filter(None, map(self.find, self.sessions.ids(successors_group(first_id))))
-        newest = max(
-            successors, key=lambda it: self.repository(it).ledger().created_at, default=None
-        )
-        if found := newest or self.find(first_id):
+        if found := self.newest_in(successors_group(first_id)) or self.find(first_id):
             return found.session_id, found
         session_id = self.unless_deleted(first_id)
         return session_id, None if session_id == first_id else self.find(session_id)
 
+    def newest_in(self, group: str) -> SessionHandle | None:
+        found = [*filter(None, map(self.find, self.sessions.ids(group)))]
+        if len(found) > 1:
+            found.sort(key=lambda it: self.repository(it).ledger().created_at)
+        return found[-1] if found else None
+
     def named(self, user: str | None) -> str | None:
         """The user that a request is for, given the one that it names."""
         if self.role < Role.STAFF and user not in (None, self.user):
-            raise _wrong_user("A user can act only in their own name.")
+            raise ProblemError(403, "wrong_user", "A user can act only in their own name.")
         if self.confined and self.user is None:
             detail = "Sessions are private here, so the token needs a `sub` claim."
             raise ProblemError(403, "user_required", detail)
@@ -202,29 +206,31 @@ class Caller:
         elif not self.may(Permission.READ, session):
             raise _not_found(session.session_id)
         elif not self.may(permission, session):
-            if self._profile(session).members is None:
-                raise _wrong_user("The session is another user's. Fork it to go on.")
-            if permission is Permission.POST:
-                raise _wrong_user("Only the session's members may do that. Fork it to go on.")
-            raise ProblemError(
-                403, "operator_required", "In a session with members, only an operator may do that."
-            )
+            if not self.has_members(session):
+                code, detail = "wrong_user", "The session is another user's. Fork it to go on."
+            elif permission is Permission.POST:
+                code, detail = "wrong_user", _FOR_MEMBERS
+            else:
+                code, detail = "operator_required", _FOR_OPERATORS
+            raise ForbiddenInSessionError(session.session_id, code, detail)
 
     def require_own(self, session: SessionHandle, turns: Iterable[Turn]) -> None:
         """In a session with members, a turn is its poster's to decide, answer, cancel and undo."""
         if self._is_one_of_several(session):
             for turn in turns:
                 if turn.posted_by is None or turn.posted_by != self.user:
-                    raise _wrong_user(
-                        f"Only the poster of turn {turn.turn_id}, or an operator, may do that."
-                    )
+                    detail = f"Only the poster of turn {turn.turn_id}, or an operator, may do that."
+                    raise ForbiddenInSessionError(session.session_id, "wrong_user", detail)
 
     def turn_key(self, session: SessionHandle, key: str | None) -> str | None:
         """A turn's idempotency key as it is stored. Each member has keys of their own."""
         return digest(self.user, key) if key and self._is_one_of_several(session) else key
 
     def _is_one_of_several(self, session: SessionHandle) -> bool:
-        return not self.operator and self._profile(session).members is not None
+        return not self.operator and self.has_members(session)
+
+    def has_members(self, session: SessionHandle) -> bool:
+        return self._profile(session).members is not None
 
     def may(self, permission: Permission, session: SessionHandle) -> bool:
         if permission in permissions.on_every_session(self.role, self.rules):
@@ -253,10 +259,6 @@ def successors_group(first_id: str) -> str:
 def digest(*request: object) -> str:
     """Distinguishes a repeated request from a different one with the same idempotency key."""
     return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
-
-
-def _wrong_user(detail: str) -> ProblemError:
-    return ProblemError(403, "wrong_user", detail)
 
 
 def _not_found(session_id: str) -> SessionNotFoundError:

@@ -5,7 +5,7 @@ changes nothing, no cache of the old session is used again, and its purge takes 
 """
 
 import hashlib
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from typing import Annotated, Any, cast
 
@@ -68,8 +68,9 @@ def redact(caller: Caller, session: SessionHandle, text: str) -> Redaction:
     reader = TurnReader(session.records)
     ledger, relatives = reader.ledger(), family.relatives(caller, session)
     forks = [it.session_id for it in relatives if family.is_fork_of(it, session)]
-    with audit.recorded(caller, "redaction", "redacted", session_id=session.session_id):
-        replaced, files = rewinding.once_free(lambda: _rewrite(session, Redactor(text)))
+    with audit.Entry(caller, "redaction") as entry:
+        record = partial(entry.write, "redacted", session_id=session.session_id)
+        replaced, files = rewinding.once_free(lambda: _rewrite(session, Redactor(text), record))
 
     redactor, schedules = Redactor(text), Schedules(caller.tenant)
     for schedule in schedules.of_session(session.session_id):
@@ -91,7 +92,9 @@ def _holds(memory: SessionHandle, redactor: Redactor) -> bool:
     return any(redactor.is_in(content) for _, content in found)
 
 
-def _rewrite(session: SessionHandle, redactor: Redactor) -> tuple[int, list[str]]:
+def _rewrite(
+    session: SessionHandle, redactor: Redactor, once_checked: Callable[[], None] = lambda: None
+) -> tuple[int, list[str]]:
     """How many places were changed, and the binary files that were not."""
     reader = TurnReader(session.records)
     rewinding.require_idle(reader.ledger())
@@ -99,6 +102,7 @@ def _rewrite(session: SessionHandle, redactor: Redactor) -> tuple[int, list[str]
         rewinding.require_idle(reader.ledger())
         copy, contents = copies.read(session)
         _require_time_for(contents.values())
+        once_checked()
         packer = Packer(rewritten.records)
         found = packs.read_all(session.records, contents.values())
         copy, holders = _without_in_files(redactor, copy, found, packer)

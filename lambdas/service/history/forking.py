@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from lambdas.files.copying import copied_files
-from lambdas.service import turns
+from lambdas.service import members, turns
 from lambdas.service.access.caller import Caller, digest
 from lambdas.service.access.permissions import Permission
 from lambdas.service.data import copies
@@ -42,7 +42,7 @@ def fork(caller: Caller, parent: SessionHandle, session_id: str, body: NewFork) 
     with caller.sessions.draft(session_id) as child:
         offered = [it.stored() for it in tools if caller.may(Permission.MANAGE, parent)]
         records = [Put(LEDGER, own.stored()), *profile_writes(profile, offered)]
-        records.append(Join(family.group(ledger)))
+        records += [Join(family.group(ledger)), *members.authors_of_fork(parent, profile.user)]
         records += copied_files(parent.records, child.records, moment.files)
         # The system prompt and the memory in the transcripts were made for the parent's user.
         moved = partial(_moved, session_id=session_id, whole=profile.user == parents.user)
