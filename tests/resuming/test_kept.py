@@ -25,17 +25,23 @@ class OneWorker:
     def session(self, **wishes):
         session = self.client.create_session(user="ada", metadata=wishes)
         self.rig.complete(session)
+        self.wait_until_idle()
         return session
 
     def run(self, session, *steps, kept):
         """What the model was sent in a turn, which must have had a `kept` CLI or a new one."""
         before = self.rig.on_a_kept_cli(session)
         turn = self.rig.complete(session, *steps)
+        self.wait_until_idle()
         assert self.rig.on_a_kept_cli(session) - before == kept
         return json.dumps(self.rig.director.requests[turn.prompt][-1])
 
-    def environments(self):
+    def wait_until_idle(self):
+        """A turn ends before its worker returns, and a request in between gets a second one."""
         self.rig.stack.functions["dispatcher"].wait_until_idle()
+
+    def environments(self):
+        self.wait_until_idle()
         found = self.rig.stack.functions["worker"].environments()
         own = (it for it in found if it.tenant == self.tenant)
         return [it for it in own if "BATON_SCRATCH_DIR" not in dict(it.variables)]  # not the other
@@ -156,7 +162,7 @@ def test_warming_starts_the_cli_but_runs_no_call_that_was_left_waiting(rig, work
     session.warm()
     eventually(worker.processes)
     worker.run(session, "First.", kept=True)
-    rig.complete(worker.client.create_session(agent="plain"))
+    worker.run(worker.client.create_session(agent="plain"), kept=False)
     (fork := session.fork()).warm()
     eventually(lambda: any(fork.id in " ".join(it.cmdline()) for it in worker.processes()))
     assert "First." in worker.run(fork, kept=True)
@@ -166,6 +172,7 @@ def test_warming_starts_the_cli_but_runs_no_call_that_was_left_waiting(rig, work
         call("Write", file_path="a", content="a"),
         "Ok.",
     ).prompt
+    worker.wait_until_idle()
     invoked = len(list(rig.directory.glob("invoked/*")))
     (rig.directory / "invoked/warming").unlink()
     session.delete()
