@@ -60,6 +60,19 @@ def test_a_result_that_a_copy_cannot_stand_for_needs_the_mirror(tool, content):
     assert streamed(tool, "Write", content=content).copy(dict) is None
 
 
+def test_a_hooks_note_needs_the_mirror_until_the_next_reply_is_there():
+    def reply(uuid, message_id):
+        return {"type": "assistant", "uuid": uuid, "message": {"id": message_id, "content": []}}
+
+    call0, result0, _ = streamed("Write", "Edit").copy(dict)["entries"]
+    (unmirrored := streamed("Write", "Edit")).annotated.add("id0")
+    for entry in (call0, result0, reply("of the same reply", "Write")):
+        unmirrored.note_mirrored([entry])
+        assert unmirrored.copy(dict) is None
+    unmirrored.note_mirrored([reply("a thought", "Edit")])
+    assert uuids(unmirrored.copy(dict)["entries"]) == ["call1"]
+
+
 def test_a_copy_counts_only_for_what_never_came():
     copy = streamed("Write", "Write").copy(dict)
     first, result, _ = copy["entries"]
@@ -101,6 +114,12 @@ def test_no_call_is_stored_ahead_of_a_note_that_the_model_acted_on(rig, tmp_path
     assert "mcp__own__die" not in str(copies)
     assert ("Pay." if note == "a steer" else f"In {turn.turn_id}") in rig.director.saw(turn.prompt)
     assert [it.joined for it in session.turns()][1:] == [turn.turn_id] * (note == "a steer")
+
+
+def test_calls_are_stored_ahead_again_once_a_note_is_mirrored(rig, session):
+    prompt = rig.complete(session, *(bash(f"echo {it}") for it in range(8)), "Ok.").prompt
+    assert "new disk" in rig.director.saw(prompt)  # with the first result
+    assert marks.AHEAD in [it["type"] for it in session.transcript()]
 
 
 def test_a_turn_that_ends_with_no_worker_shows_the_call_that_was_stored_ahead(world):

@@ -107,7 +107,8 @@ class ToolHooks:
             event = {**event, "tool_input": decision.input}
         with serving(self.calls.register(call.id, call.name, call.input)):
             answer = await check(event)
-        self.transcript.may_copy &= "additionalContext" not in str(answer)
+        if "additionalContext" in str(answer):
+            self.transcript.note_annotated(call.id)
         match answer:
             case {"hookSpecificOutput": {"permissionDecision": "defer"}}:
                 verdict = self._noted(call, await self.gate.decide(replace(call, flagged=True)))
@@ -127,7 +128,8 @@ class ToolHooks:
             return {}  # the call has no result yet
         answer = await hook()
         # An answer to any other event is mirrored with the message that it follows.
-        self.transcript.may_copy &= not (answer and served)
+        if answer and served:
+            self.transcript.note_annotated(served.call.id)
         if not self.stop_signal.stop:
             self.note_save(None, await self.stop_signal.on_error(self.save_files()))
         return answer
@@ -181,7 +183,8 @@ class ToolHooks:
             if call.name == PLAN_TOOL and verdict.input:
                 self.revise_plan(call.input, verdict.input)
             await self._let_through(call, repeatable=verdict.result is not None)
-            self.transcript.may_copy &= not verdict.notice
+            if verdict.notice:
+                self.transcript.note_annotated(call.id)
         return self._noted(call, verdict).reply()
 
     async def _with_the_sandbox_ready(self, call: ToolCall, verdict: Verdict) -> Verdict:
@@ -272,9 +275,11 @@ class ToolHooks:
             note, self._told_a_subagent = "\n".join(self._notes[told:]), len(self._notes)
         elif not (note := await self.poller.steering_note() or ""):
             note, self._notes, self._told_a_subagent = "\n".join(self._notes), [], 0
-        self.transcript.may_copy &= not note
+        if not note:
+            return {}
+        self.transcript.note_annotated(call_id)
         output = {"hookEventName": event["hook_event_name"], "additionalContext": note}
-        return {"hookSpecificOutput": output} if note else {}
+        return {"hookSpecificOutput": output}
 
     async def _begin_job(self, tool: str, served: ServedCall, wait: Wait) -> Json:
         """Store the job, and end the CLI's run once the other calls of this reply are over."""

@@ -34,8 +34,7 @@ class Transcript:
         own: The turn's entries in the main transcript, from its prompt on.
         subagents: The subagents' entries that this invocation has read or written.
         was_amended: Some entry was stored otherwise than the CLI has it.
-        may_copy: False once a hook may have told the model something. The stream does not show
-            that, so a copy would keep what the model did and lose why.
+        may_copy: False if a hook could tell the model something without a `note_annotated`.
         amend: Sees each entry from the CLI before it is stored, and may replace it.
         mark: Adds Baton's own fields to each entry that is stored.
         on_append: Sees the entries as they are stored.
@@ -106,6 +105,10 @@ class Transcript:
             self.on_reply(reply)
         self._wake()
 
+    def note_annotated(self, call_id: str) -> None:
+        """A hook of this call's has told the model something."""
+        self._unmirrored.annotated.add(call_id)
+
     async def replied(self, call_id: str) -> None:
         """Wait until the model has ended the reply that makes this call."""
         while call_id not in self._calls and call_id not in self._unmirrored.calls:
@@ -168,6 +171,7 @@ class Transcript:
         await self._stored.append(entries, subpath, can_wait=self._unmirrored.has_copied(entries))
         if subpath:
             self.subagents.setdefault(subpath, []).extend(entries)
+            self._unmirrored.annotated -= results_in(entries).keys()  # no copy is a subagent's
         else:
             self._unmirrored.note_mirrored(entries)
             self.main += entries

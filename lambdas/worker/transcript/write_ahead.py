@@ -25,7 +25,7 @@ from lambdas.authoring.permissions import FILE_TOOLS
 from lambdas.runtime.times import timestamp
 from lambdas.turns.transcript import marks
 from lambdas.turns.transcript.ahead import drop_through
-from lambdas.turns.transcript.entries import Entry, blocks, calls_in
+from lambdas.turns.transcript.entries import Entry, blocks, calls_in, results_in
 from lambdas.turns.transcript.lineage import is_chained
 
 # The copy stays in the transcript. A model takes far longer to write this much than a wait would.
@@ -37,6 +37,8 @@ class Unmirrored:
 
     Attributes:
         calls: Those whose reply has ended. Until then, its cost is unknown.
+        annotated: The calls at which a hook has told the model something that may not be mirrored
+            yet. The stream does not show it, so a copy would keep what the model did and lose why.
     """
 
     def __init__(self) -> None:
@@ -44,8 +46,11 @@ class Unmirrored:
         self._mirrored: set[str] = set()
         self._copied: set[str] = set()
         self._reply: list[Entry] = []
+        self._mirrored_reply: object = None
+        self._mirrored_results: set[str] = set()
         self.calls: dict[str, dict[str, Any]] = {}
         self.results: set[str] = set()
+        self.annotated: set[str] = set()
 
     def note_streamed(self, message: Message) -> list[Entry]:
         """Gives the entries of the reply that this message ends, if it ends one."""
@@ -75,15 +80,19 @@ class Unmirrored:
         return []
 
     def note_mirrored(self, entries: Iterable[Entry]) -> None:
-        for uuid in (it["uuid"] for it in entries if is_chained(it)):
-            self._mirrored.add(uuid)
-            drop_through(self._entries, uuid)
+        for entry in filter(is_chained, entries):
+            self._mirrored.add(entry["uuid"])
+            drop_through(self._entries, entry["uuid"])
+            self._mirrored_results.update(results_in([entry]))
+            if entry["type"] == "assistant" and entry["message"].get("id") != self._mirrored_reply:
+                self._mirrored_reply = entry["message"].get("id")
+                self.annotated -= self._mirrored_results  # a reply follows all that it answers
 
     def copy(self, prepared: Callable[[Entry], Entry]) -> Entry | None:
         """The entry to store for all that is not stored yet. None if the mirror is needed."""
         due = {uuid: it for uuid, it in self._entries.items() if uuid not in self._copied}
         entries = [prepared({**it, "uuid": uuid}) for uuid, it in due.items() if it]
-        if len(entries) < len(due) or len(json.dumps(entries)) > MAX_BYTES:
+        if self.annotated or len(entries) < len(due) or len(json.dumps(entries)) > MAX_BYTES:
             return None
         self._copied.update(due)
         return {"type": marks.AHEAD, "entries": entries}
