@@ -20,7 +20,7 @@ from lambdas.turns.transcript import marks
 from lambdas.turns.transcript.ahead import never_mirrored
 from lambdas.worker.transcript.write_ahead import MAX_BYTES, Unmirrored
 from tests.kit.director import REPLY_USD, bash, call, echo, results
-from tests.kit.rig import PATIENCE, eventually, lines
+from tests.kit.rig import eventually, lines
 from tests.resuming.kept_agent import SETTINGS
 
 PROMPT = {"type": "user", "uuid": "prompt", "message": {"content": "Go."}}
@@ -84,19 +84,21 @@ def test_a_copy_counts_only_for_what_never_came():
 
 
 def test_a_crash_before_the_mirror_repeats_no_call_and_loses_no_cost(rig, tmp_path):
-    def once_the_prompt_is_stored(_request):
-        eventually(lambda: any(it["type"] == "user" for it in session.transcript()))
-        return bash("mkdir d; cd d")
+    client = Client(rig.stack.url, tenant=rig.tenant(**SETTINGS))
 
-    session = Client(rig.stack.url, tenant=rig.tenant(**SETTINGS)).create_session()
-    dies = call("mcp__own__die", log=str(log := tmp_path / "log"))
-    prompt = rig.plan(once_the_prompt_is_stored, dies, bash("pwd"), echo)
-    turn = session.run(prompt, timeout=PATIENCE)
-    assert (turn.status, turn.failed_attempts, lines(log)) == ("completed", 1, ["ran"])
-    assert turn.cost_usd == pytest.approx(4 * REPLY_USD)
-    assert "outcome is unknown" in results(rig.director.requests[prompt][-1])[1]
-    assert turn.result.endswith("/workspace/d")
-    assert marks.AHEAD in [it["type"] for it in session.transcript()]
+    def crashed_ahead():
+        """On a busy machine the mirror can win, which must give the same turn."""
+        session = client.create_session()
+        dies = call("mcp__own__die", log=str(log := tmp_path / session.id))
+        # The first two calls follow the prompt and a note, so they wait for the mirror.
+        turn = rig.run(session, bash("true"), bash("mkdir d; cd d"), dies, bash("pwd"), echo)
+        assert (turn.status, turn.failed_attempts, lines(log)) == ("completed", 1, ["ran"])
+        assert turn.cost_usd == pytest.approx(5 * REPLY_USD)
+        assert "outcome is unknown" in results(rig.director.requests[turn.prompt][-1])[2]
+        assert turn.result.endswith("/workspace/d")
+        return "__die" in str([it for it in session.transcript() if it["type"] == marks.AHEAD])
+
+    assert any(crashed_ahead() for _ in range(5))
 
 
 @pytest.mark.parametrize("note", ["a steer", "a hook's"])
