@@ -49,17 +49,12 @@ def _unpack() -> Path | None:
 
 
 def _decompress(archive: Path, target: IO[bytes]) -> None:
-    """In a new VM, writing costs more than decompressing, so two buffers let them overlap."""
+    """In one thread: Lambda has two cores here, and the imports need the other."""
     with (
         archive.open("rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as packed,
         zstandard.ZstdDecompressor().stream_reader(memoryview(packed)) as reader,
-        ThreadPoolExecutor(1) as writer,
     ):
-        piece, spare = memoryview(bytearray(_PIECE)), memoryview(bytearray(_PIECE))
-        writing = writer.submit(target.write, b"")
+        piece = memoryview(bytearray(_PIECE))
         while size := reader.readinto(piece):
-            writing.result()
-            writing = writer.submit(target.write, piece[:size])
-            piece, spare = spare, piece
-        writing.result()
+            target.write(piece[:size])
