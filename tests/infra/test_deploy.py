@@ -3,8 +3,10 @@
 import json
 import re
 import sys
+from pathlib import Path
 
 import boto3
+import psutil
 import pytest
 
 from baton import Client
@@ -104,6 +106,16 @@ def without_dns_firewall(path):
     path.write_text(json.dumps({**template, "Resources": kept}))
 
 
+@pytest.fixture
+def _no_cli_is_left(tmp_path, model_url):
+    """MiniStack ends a function, but not the CLI that it has kept."""
+    yield
+    for process in psutil.process_iter(["exe"]):
+        if Path(process.info["exe"] or "").is_relative_to(tmp_path):
+            process.kill()
+
+
+@pytest.mark.usefixtures("_no_cli_is_left")
 def test_the_deployed_stack_converses_notifies_and_keeps_a_schedule(
     venv, ready, director, model_url, tmp_path, monkeypatch
 ):
