@@ -186,6 +186,9 @@ class _Steps(Generic[T]):
 
     def __next__(self) -> Effect | T:
         outcome, error, self.outcome, self.error = self.outcome, self.error, None, None
+        if isinstance(outcome, httpx.Response) and outcome.is_closed:
+            # Its stream refers back to it, which would keep both bodies until a collection.
+            outcome.stream = httpx.ByteStream(b"")
         return self._feed.send(outcome) if error is None else self._feed.throw(error)
 
 

@@ -1,11 +1,13 @@
 """Each kind of client, against the local stack."""
 
+import gc
 import inspect
 import os
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import boto3
+import httpx
 import pytest
 
 import baton
@@ -110,6 +112,17 @@ def test_a_wait_goes_through_a_job_only_if_asked_and_does_not_spin(connect, peer
     assert session.wait("t1", through_jobs=True).status == "completed"
     asked = [each.query for each in peer.asked("GET events")]
     assert asked == [{"after": "0", "wait": "20"}, {"after": "2", "wait": "20"}]
+
+
+def test_a_call_leaves_no_body_for_the_garbage_collector(connect, peer, request):
+    session = connect(peer.url).session("s1")
+    peer.on("GET events", page(event(1)), page())
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    assert len(list(session.events())) == 1
+    replies = [it for it in gc.get_objects() if type(it) is httpx.Response]
+    assert [it for it in replies if it._request and peer.url in str(it.url)] == []
 
 
 def test_threads_share_a_client(peer):
