@@ -70,7 +70,7 @@ class TurnReader:
         while (elapsed := time.monotonic() - started) < seconds:
             # Quick at first, since a caller that has just acted expects a change.
             slowest = _IDLE_POLL_SECONDS if ledger.idle else POLL_SECONDS
-            time.sleep(min(0.01 + elapsed / 20, slowest))
+            time.sleep(min(0.01 + elapsed / 10, slowest))
             self._verify()
             yield (ledger := self.ledger(consistent=False))
 
