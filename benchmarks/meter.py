@@ -101,7 +101,8 @@ class Meter:
             return [charge([item], asked, record_of(key)) for key, item in pairs]
         items = [reply["Item"]] if "Item" in reply else reply.get("Items", [])
         if "ProjectionExpression" in params and "IndexName" not in params:  # billed whole
-            items = self._current([(params["TableName"], params.get("Key", it)) for it in items])
+            known = params.get("Key") or {"pk": params["ExpressionAttributeValues"].get(":pk")}
+            items = self._current([(params["TableName"], known | it) for it in items])
         if "IndexName" in params:
             return [charge(items, params, "index")]
         if key := params.get("Key") or next(iter(items), None):
