@@ -178,8 +178,9 @@ def _reads(meter: Meter, what: str, session_id: str, turn_id: str) -> None:
 
 
 def _trace(meter: Meter, what: str, session_id: str, turn_id: str) -> None:
-    detail = {"tenant": "default", "session_id": session_id, "turn_id": turn_id, "agent": "default"}
-    event = {"Records": [{"messageId": "1", "body": json.dumps({"detail": detail})}]}
+    detail = {"id": "1", "tenant": "default", "session_id": session_id, "turn_id": turn_id}
+    body = {"detail-type": "turn.completed", "detail": detail}
+    event = {"Records": [{"messageId": "1", "body": json.dumps(body)}]}
     with meter.measure(f"{what}: trace", "tracer"):
         reply = meter.rig.stack.functions["tracer"].invoke(event)
     assert not reply["batchItemFailures"]
