@@ -3,15 +3,15 @@
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from baton.backups import plain
-from baton.backups.plain import DamagedError
+from baton.backups.plain import DamagedError, Spool
 from baton.backups.report import Progress, Report, stops_everything
 from baton.backups.session_folder import SessionFolder, created_at
 from baton_client import ApiError, BatonError, Client
@@ -20,6 +20,7 @@ from lambdas.files.names import is_litter
 
 INDEX, TENANT_INDEX, REMOVED = "backup.json", "tenant.json", "removed"
 KINDS: tuple[Kind, ...] = get_args(Kind)
+_Items = Mapping[str, Iterable[Json]]
 
 
 def back_up(
@@ -112,14 +113,15 @@ class _TenantBackup:
 
     def everything(self, namespace: str, user: str | None) -> None:
         ids: dict[str, list[str]] = {kind: [] for kind in KINDS}
-        items: defaultdict[str, list[Json]] = defaultdict(list)
-        for item in self.api.items(user):
-            if item["kind"] in KINDS:
-                ids[item["kind"]] += [item["id"]] if self._session(item["kind"], item["id"]) else []
-            else:
-                items[plain.folder_name(item["kind"])].append(item)
-        self._keep_removed(namespace, ids, items)
-        _write_items(self.folder, namespace, ids, items)
+        with ExitStack() as spools:
+            items = defaultdict[str, Spool](lambda: spools.enter_context(closing(Spool())))
+            for item in self.api.items(user):
+                if (kind := item["kind"]) not in KINDS:
+                    items[plain.folder_name(kind)].append(item)
+                elif self._session(kind, item["id"]):
+                    ids[kind].append(item["id"])
+            self._keep_removed(namespace, ids, items)
+            _write_items(self.folder, namespace, ids, items)
 
     def _session(self, kind: Kind, session_id: str) -> bool:
         """False if it no longer exists."""
@@ -141,9 +143,7 @@ class _TenantBackup:
         self.progress(self.report)
         return True
 
-    def _keep_removed(
-        self, namespace: str, ids: dict[str, list[str]], items: dict[str, list[Json]]
-    ) -> None:
+    def _keep_removed(self, namespace: str, ids: dict[str, list[str]], items: _Items) -> None:
         """What has gone since the last run moves to a folder that is restored only if named."""
         removed = self.folder / REMOVED
         for kind in KINDS:
@@ -182,14 +182,12 @@ def _move(folder: Path, to: Path) -> None:
     folder.rename(to)
 
 
-def _write_items(
-    folder: Path, namespace: str, ids: dict[str, list[str]], items: dict[str, list[Json]]
-) -> None:
+def _write_items(folder: Path, namespace: str, ids: dict[str, list[str]], items: _Items) -> None:
     for stale in folder.glob("*.jsonl"):
         if stale.stem not in items:
             stale.unlink()
     for kind, values in items.items():
         plain.write_lines(folder / f"{kind}.jsonl", values)
-    checksums = {kind: plain.checksum(values) for kind, values in items.items()}
+    checksums = {kind: plain.checksum_of_list(values) for kind, values in items.items()}
     index = {"format": plain.FORMAT, "namespace": namespace, **ids, "checksums": checksums}
     plain.write_json(folder / TENANT_INDEX, index)

@@ -4,9 +4,11 @@ import codecs
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from baton_client import BatonError
 
@@ -19,6 +21,32 @@ class DamagedError(BatonError):
 
 def checksum(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def checksum_of_list(values: Iterable[object]) -> str:
+    """The `checksum` of their list, which an audit trail's may be too long to hold."""
+    digest = hashlib.sha256(b"[")
+    for number, value in enumerate(values):
+        digest.update(b", " * bool(number) + json.dumps(value, sort_keys=True).encode())
+    digest.update(b"]")
+    return digest.hexdigest()
+
+
+class Spool:
+    """A list that waits on disk."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def append(self, value: object) -> None:
+        self._file.write(_encoded(value))
+
+    def __iter__(self) -> Iterator[Any]:
+        self._file.seek(0)
+        return map(json.loads, self._file)
+
+    def close(self) -> None:
+        self._file.close()
 
 
 def folder_name(name: str) -> str:
@@ -45,13 +73,16 @@ def read_json(path: Path) -> Any:
     return _parsed(read_text(path), path)
 
 
-def read_lines(path: Path) -> list[Any]:
-    lines = enumerate(_bytes(path).splitlines(), 1)
-    return [_parsed(_decoded(line, path, n), path, n) for n, line in lines if line.strip()]
+def read_lines(path: Path) -> Iterator[Any]:
+    with _opened(path) as file:
+        for number, line in enumerate((it for each in file for it in each.splitlines()), 1):
+            if line.strip():
+                yield _parsed(_decoded(line, path, number), path, number)
 
 
 def read_text(path: Path) -> str:
-    return _decoded(_bytes(path), path)
+    with _opened(path) as file:
+        return _decoded(file.read(), path)
 
 
 def read_index(path: Path) -> dict[str, Any]:
@@ -70,9 +101,13 @@ def _encoded(value: object, indent: int | None = None) -> bytes:
     return f"{text}\n".encode(errors="backslashreplace")
 
 
-def _bytes(path: Path) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     try:
-        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        with path.open("rb") as file:
+            if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+                file.seek(0)
+            yield file
     except OSError as error:
         raise DamagedError(f"{path} cannot be read: {error.strerror}.") from None
 

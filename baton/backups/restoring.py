@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from baton.backups import plain, session_folder
@@ -140,14 +141,13 @@ class _TenantRestore:
         for kind, checksum in index.get("checksums", {}).items():
             path = folder / f"{plain.folder_name(kind)}.jsonl"
             with _named(self.report, path):
-                items = plain.read_lines(path)
-                if plain.checksum(items) != checksum:
+                if plain.checksum_of_list(plain.read_lines(path)) != checksum:
                     raise DamagedError(f"{path} is cut off, or was changed after it was written.")
                 if kind in _SET_AGAIN:
                     self.report.notes.append(f"Set the {kind} in {path} again: none was copied.")
                     continue
-                for start in range(0, len(items), _ITEMS_PER_REQUEST):
-                    batch = items[start : start + _ITEMS_PER_REQUEST]
+                items = plain.read_lines(path)
+                while batch := list(islice(items, _ITEMS_PER_REQUEST)):
                     reply = self.api.put_items(batch, resume_schedules=resume_schedules)
                     self.report.problems += (f"{path}: {it}" for it in reply["conflicts"])
                 if kind == "schedules" and not resume_schedules:

@@ -149,7 +149,7 @@ class SessionFolder:
         return b"" if sha256 == hashlib.sha256().hexdigest() else None
 
     def _lines(self, name: str) -> list[Json]:
-        return plain.read_lines(self.path / f"{name}.jsonl")
+        return list(plain.read_lines(self.path / f"{name}.jsonl"))
 
 
 def created_at(records: Json) -> str | None:

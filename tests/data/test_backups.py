@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import uuid
+from contextlib import closing
 from urllib.parse import quote
 
 import httpx
@@ -362,3 +363,13 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     plain.write_json(tmp_path / "session.json", {"format": 2})
     with pytest.raises(plain.DamagedError, match="format 2, which needs a newer Baton"):
         SessionFolder(tmp_path).read()
+
+
+@pytest.mark.parametrize("values", [[], [{"b": 2**70, "a": "Zoë"}], [1.5, "\ud800\n\u2028", None]])
+def test_a_list_that_is_never_held_whole_has_the_checksum_of_one_that_is(values, tmp_path):
+    with closing(plain.Spool()) as spool:
+        for value in values:
+            spool.append(value)
+        plain.write_lines(path := tmp_path / "audit.jsonl", spool)
+        assert list(spool) == values
+    assert plain.checksum_of_list(plain.read_lines(path)) == plain.checksum(values)

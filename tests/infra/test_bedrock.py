@@ -127,7 +127,7 @@ def test_a_session_goes_on_in_an_account_that_refuses_its_thoughts(rig, bedrock,
     there = Client(rig.stack.url, tenant=rig.tenant(environment=bedrock[1]))
     backups.restore(there, tmp_path)
     copy = str(uuid.uuid4())
-    there.import_session(copy, plain.read_lines(next(tmp_path.rglob("transcript.jsonl"))))
+    there.import_session(copy, [*plain.read_lines(next(tmp_path.rglob("transcript.jsonl")))])
 
     def strict(request):
         if '"signature"' in (sent := json.dumps(request["messages"])):
