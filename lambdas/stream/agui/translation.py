@@ -26,7 +26,7 @@ def replies_in(events: Iterable[Event]) -> list[ag.Message]:
     """The messages that a front end has after it has received a finished turn's events."""
     translator = Translator([])
     deque(translator.translate(events), maxlen=0)
-    return translator.messages
+    return translator.replies
 
 
 def _message_id(event: Event) -> str:
@@ -43,12 +43,13 @@ class Translator:
     """Tracks the front end's messages, because removing one takes a snapshot of all the others.
 
     Attributes:
+        replies: The turn's messages so far. The last may still grow.
         state: The data of the turn's latest `turn` event.
     """
 
     def __init__(self, history: list[ag.Message]) -> None:
         self.state: dict[str, Any] = {}
-        self._history, self._replies = history, list[ag.Message]()
+        self._history, self.replies = history, list[ag.Message]()
         self._streaming: ag.AssistantMessage | None = None
         self._next_id: str | None = None
         # For the agent (None) and each subagent: the message that its next call belongs to.
@@ -60,7 +61,7 @@ class Translator:
 
     @property
     def messages(self) -> list[ag.Message]:
-        return [*self._history, *(it.model_copy(deep=True) for it in self._replies)]
+        return [*self._history, *(it.model_copy(deep=True) for it in self.replies)]
 
     def _snapshot(self) -> ag.BaseEvent:
         return ag.MessagesSnapshotEvent(messages=self.messages)
@@ -86,7 +87,7 @@ class Translator:
         for reply in run.replies if shown else ():
             answers = reply.tool_call_id if isinstance(reply, ag.ToolMessage) else None
             if _source(reply, turn_id) <= shown and answers not in interrupts:
-                self._replies.append(reply)
+                self.replies.append(reply)
                 calls = reply.tool_calls if isinstance(reply, ag.AssistantMessage) else None
                 self._unanswered |= {call.id for call in calls or []}
                 self._unanswered -= {answers}
@@ -94,7 +95,7 @@ class Translator:
             isinstance(it, ag.ReasoningMessage) and _source(it, turn_id) > shown
             for it in run.replies
         )
-        if run.continues and len(self._replies) < len(run.replies):
+        if run.continues and len(self.replies) < len(run.replies):
             yield self._snapshot()
 
     def translate(
@@ -154,12 +155,12 @@ class Translator:
         if owner is None and self._next_id:
             message_id, self._next_id = self._next_id, None
         message = self._current[owner] = ag.AssistantMessage(id=message_id, subagent_run_id=owner)
-        self._replies.append(message)
+        self.replies.append(message)
         return message
 
     def _thought(self, new_id: str, kind: str, text: str) -> RunEvents:
         metadata = {"kind": kind}
-        self._replies.append(ag.ReasoningMessage(id=new_id, content=text, metadata=metadata))
+        self.replies.append(ag.ReasoningMessage(id=new_id, content=text, metadata=metadata))
         self._current.pop(None, None)  # so that the next call is shown after the thought
         if self._has_old_thoughts:
             yield from self.replace()
@@ -192,7 +193,7 @@ class Translator:
         if cut := self._streaming:
             self._streaming = None
             self._current.pop(None, None)
-            self._replies = [it for it in self._replies if it is not cut]
+            self.replies = [it for it in self.replies if it is not cut]
             yield _end(cut)
             # assistant-ui keeps its newest message even if a snapshot lacks it. So start an empty
             # one, which the next reply then fills.
@@ -229,7 +230,7 @@ class Translator:
             if owner is None:  # the call that started a subagent names its files too
                 metadata |= _files(data)
             result = {"tool_call_id": call_id, "subagent_run_id": owner, "content": text}
-            self._replies.append(ag.ToolMessage(id=new_id, metadata=metadata, **result))
+            self.replies.append(ag.ToolMessage(id=new_id, metadata=metadata, **result))
             yield ag.ToolCallResultEvent(message_id=new_id, metadata=metadata, **result)
 
     def _enter(self, subagent: str | None) -> RunEvents:
