@@ -1,7 +1,9 @@
 """A long conversation is held as text or in batches, and refused by name when it cannot be."""
 
+import gc
 import json
 import uuid
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 
 from lambdas.files.store import Files
 from lambdas.service.data import backups, copies, redaction
-from lambdas.service.files import uploads
+from lambdas.service.files import room, uploads
 from lambdas.service.history import imports, past, transcripts
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Import
@@ -224,3 +226,12 @@ def test_an_array_is_read_alike_wherever_its_pieces_end(values, size, indent):
     assert json.loads(streaming.array(again).joined(MIB)) == values
     with pytest.raises(ValueError, match="cut off"):
         list(streaming.items([text[:-1]]))
+
+
+def test_full_collections_wait_while_json_is_held_and_go_on_after_an_error():
+    usual = gc.get_threshold()
+    with suppress(json.JSONDecodeError), room.holding_json():
+        held = gc.get_threshold()
+        json.loads("[")
+    assert held == (*usual[:2], 2**30)
+    assert gc.get_threshold() == usual

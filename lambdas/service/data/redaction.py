@@ -22,6 +22,7 @@ from lambdas.service import audit
 from lambdas.service.access.caller import Caller
 from lambdas.service.data import copies
 from lambdas.service.data.copies import CopiedDirectory, CopiedFile, SessionCopy
+from lambdas.service.files import room
 from lambdas.service.history import deleting, family, past, rewinding
 from lambdas.service.problems import ProblemError
 from lambdas.service.schemas import Request
@@ -98,7 +99,7 @@ def _rewrite(
     """How many places were changed, and the binary files that were not."""
     reader = TurnReader(session.records)
     rewinding.require_idle(reader.ledger())
-    with session.rewriting() as rewritten:
+    with room.holding_json(), session.rewriting() as rewritten:
         rewinding.require_idle(reader.ledger())
         copy, contents = copies.read(session)
         _require_time_for(contents.values())

@@ -3,6 +3,7 @@
 `python -m benchmarks.limits` runs each route at its limit.
 """
 
+import gc
 import os
 import re
 from collections.abc import Iterator
@@ -27,6 +28,20 @@ def free() -> None:
     """Before a request that may need all the memory, drop what earlier ones have kept."""
     kept.forget()
     manifests.forget()
+
+
+@contextmanager
+def holding_json() -> Iterator[None]:
+    """JSON has no cycles, and searching a parsed session for them would take a fifth of the time.
+
+    Only full collections wait. The garbage that the block's own requests make is still freed.
+    """
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 2**30)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, middle, old)
 
 
 class Room(NamedTuple):

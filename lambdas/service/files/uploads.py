@@ -36,5 +36,6 @@ def consumed(
         raise ProblemError(404, "upload_not_found", detail)
     if json_for:
         json_for.require_parsable(content)
-    yield content
+    with room.holding_json():
+        yield content
     caller.sessions.discard_upload(upload_id, caller.scope)
