@@ -99,14 +99,15 @@ class Snapshot:
 
 
 def begin(
-    records: Records, turn: Turn, files: Trees, keep: int
+    records: Records, turn: Turn, loading: Iterable[tuple[str, Tree]], keep: int
 ) -> tuple[Snapshot | None, list[Change]]:
-    """The turn's snapshot as an invocation starts with `files`, and the changes that store it.
+    """The turn's snapshot as an invocation starts, and the changes that store it.
 
-    Turns take `keep` names in rotation, so a new snapshot replaces the oldest.
+    Turns take `keep` names in rotation, so a new snapshot replaces the oldest. `loading` gives
+    each area's files, and can read them while this reads the old snapshot.
     """
     name = f"{PREFIX}{turn.number % keep:02d}"
-    found = _found(records, name)
+    found, files = _found(records, name), dict(loading)
     if turn.started_at is None:
         parts = {f"before/{area}": it for area, it in files.items() if it.entries}
         snapshot = Snapshot(name, turn.turn_id, {**parts, _MAIN: files["workspace"]})

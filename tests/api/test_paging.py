@@ -71,7 +71,7 @@ def filled(session, size, subagents=1, word="", status=Status.COMPLETED):
     texts = [f"{word}{it:03d}" for it in range(2 * size)]
     others = {f"subagents/agent-{word}{it}": said(it) for it in range(1, subagents)}
     session.append_all({None: said(*texts), "subagents/agent-0": said(*texts[:size]), **others})
-    records.commit(*snapshots.begin(records, turn, snapshots.current(records), 50)[1])
+    records.commit(*snapshots.begin(records, turn, snapshots.current(records).items(), 50)[1])
     upload(session, *texts[:size])
     turn = turn.but(started_at="2026", status=status)
     saved = Files(records).load().tree.put("undo/01/after/workspace", **TURN, tracked=True)

@@ -145,7 +145,7 @@ def test_a_rewind_does_not_hold_the_list_of_files(bench, uploads):
     paths, turn = [f"{n % 100}/{n}".ljust(60, "x") for n in range(15_000)], turn_record(1)
     store(bench.files, [*paths, "e"])
     before = snapshots.current(bench.records)
-    snapshot, changes = snapshots.begin(bench.records, turn, before, 50)
+    snapshot, changes = snapshots.begin(bench.records, turn, before.items(), 50)
     bench.files.delete(bench.files.get("e").file)
     store(bench.files, paths[:2000], b"changed")
     after = snapshot.with_save("workspace", before["workspace"], bench.files.load().tree)

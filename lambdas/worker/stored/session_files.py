@@ -43,8 +43,10 @@ class SessionFiles:
     def snapshot(self, turn: Turn) -> list[Change]:
         """Changes for the commit that starts an invocation. They keep what `restore` will give."""
         with ThreadPoolExecutor() as pool:
-            files = dict(pool.map(lambda it: (it.files.area, it.stored().tree), self.directories))
-        self._snapshot, changes = snapshots.begin(self._records, turn, files, self._max_snapshots)
+            areas = pool.map(lambda it: (it.files.area, it.stored().tree), self.directories)
+            self._snapshot, changes = snapshots.begin(
+                self._records, turn, areas, self._max_snapshots
+            )
         return changes
 
     def restore(self, ignored: Ignored | None, scrub: Scrub) -> None:
