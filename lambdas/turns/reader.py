@@ -10,7 +10,8 @@ from lambdas.turns.layout import LEDGER, PROFILE, TOOLS, TURN_ID, new_ledger, tu
 from lambdas.turns.models import ClientTool, Event, Ledger, Profile, Turn, text_of
 from store_adapter import CorruptSessionError, Record, Records, settled
 
-POLL_SECONDS = 0.1
+# Out of step with a worker's writes of text, or every one of them could wait a whole pause.
+POLL_SECONDS = 0.11
 _IDLE_POLL_SECONDS = 0.5
 # A deleted session's ledger stays until the janitor comes, so a poller reads the head as well.
 _VERIFY_SECONDS = 5
