@@ -7,7 +7,8 @@ from lambdas.dispatcher.invoking import invoke
 from lambdas.dispatcher.tenants import credentials_for
 from lambdas.runtime.stores import store_for
 from lambdas.runtime.telemetry import logger
-from lambdas.turns.reader import TurnReader
+from lambdas.tenants.fair_share_store import FairShare
+from lambdas.turns.repository import TurnRepository
 from lambdas.turns.wakeups import WakeUp, WorkRequest
 from store_adapter import SessionStoreError
 
@@ -19,10 +20,12 @@ def warm(wake_up: WakeUp) -> None:
     if time.time() > (wake_up.not_before or 0) + USEFUL_SECONDS:
         return
     with suppress(SessionStoreError):
-        # This also opens the connection that the turn's own wake-up will use.
+        # These reads also open both connections that the turn's own wake-up will use.
+        FairShare(wake_up.tenant).read()
         credentials = credentials_for(wake_up.tenant)
         session = store_for(wake_up.tenant, credentials).blocking.get(wake_up.session_id)
-        if not TurnReader(session.records).ledger().idle:  # the turn was quicker than this message
+        ledger, _ = TurnRepository(session.records).oldest_unfinished()
+        if not ledger.idle:  # the turn was quicker than this message
             return
         request = WorkRequest(
             tenant=wake_up.tenant,

@@ -73,7 +73,7 @@ class FairShare:
         """Its turn was cancelled. If a place was free for it, that goes to the next session."""
         if self._limit:
             self._table.write(dynamodb.delete(self._ticket_key(ticket)))
-            self._wake(next(self._reads()).next_up)
+            self._wake(self.read().next_up)
 
     def is_full(self) -> bool:
         if not self._limit:
@@ -83,13 +83,16 @@ class FairShare:
         )
         return len(list(islice(tickets, MAX_BACKLOG))) == MAX_BACKLOG
 
+    def read(self) -> Share:
+        most = self._limit + 1
+        found = self._table.query(self._partition, Limit=most) if self._limit else ()
+        items = {item["sk"]: item for item in islice(found, most)}
+        places = json.loads(items.pop(_PLACES, {}).get("sessions", "{}"))
+        backlog = tuple(Ticket(*name.split("/")[1:]) for name in items)
+        return Share(self._limit, places, backlog, int(time.time()))
+
     def _reads(self) -> Iterator[Share]:
-        for _ in retrying(seconds=_RETRY_SECONDS):
-            found = self._table.query(self._partition, Limit=self._limit + 1)
-            items = {item["sk"]: item for item in islice(found, self._limit + 1)}
-            places = json.loads(items.pop(_PLACES, {}).get("sessions", "{}"))
-            backlog = tuple(Ticket(*name.split("/")[1:]) for name in items)
-            yield Share(self._limit, places, backlog, int(time.time()))
+        return (self.read() for _ in retrying(seconds=_RETRY_SECONDS))
 
     def _write(self, before: Share, after: Share) -> bool:
         old, new = set(before.backlog), set(after.backlog)
