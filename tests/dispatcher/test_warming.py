@@ -23,7 +23,7 @@ def test_warming_reads_the_session_and_writes_nothing(rig):
             {"Records": [{"body": body.model_dump_json(), "eventSourceARN": "timers"}]}
         )
     made = [it["operation"] for it in calls(rig, "dispatcher", session.id)]
-    assert [it for it in made if it != "GetItem"] == ["Invoke"]
+    assert made == ["GetItem", "BatchGetItem", "Invoke"]
     made = {it["operation"] for it in calls(rig, "worker", session.id)}
     assert made - {"Query"} == {"GetItem", "BatchGetItem"}
     assert rig.items(session.id) == before
