@@ -24,7 +24,7 @@ from benchmarks.report import Targets, table
 from tests.kit.director import cli_options
 from tests.kit.isolation import isolate
 
-RUNS = int(sys.argv[1]) if sys.argv[1:] else 9
+RUNS = int(sys.argv[1]) if sys.argv[1:] else 15
 SMALL_WORKER_MIB = 1024
 BARE, ALL_COLD, WORKER_COLD = "A bare script", "Everything cold", "Only the worker cold"
 WARMED, WARM = "After `/warm`", "Warm"
