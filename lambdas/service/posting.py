@@ -1,5 +1,6 @@
 """Posting a turn: after the session's others, or in place of one."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from lambdas.runtime.metrics import Metric
@@ -36,7 +37,10 @@ def post(
         traceparent=caller.traceparent,
         metadata=body.metadata,
     )
-    require_budget(caller.tenant, is_repeat=lambda: repository.repeat_of(posting))
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(repository.read_ahead)
+        require_budget(caller.tenant, is_repeat=lambda: repository.repeat_of(posting))
+    reading.result()
     if body.replaces is None:
         turn, new = repository.accept(
             posting,

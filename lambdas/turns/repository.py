@@ -71,6 +71,10 @@ class TurnRepository(TurnReader):
         self._seen = seen = self._including(seen, first, found)
         return seen.queue.ledger, seen.queue.turns[first[0]] if first else None
 
+    def read_ahead(self) -> None:
+        """Read the ledger now, so that the next change need not."""
+        self._seen = self._read([])
+
     def prompt(self, turn_id: str) -> Prompt:
         known = self._seen.queue.turns.get(turn_id) if self._seen else None
         turn = known or Turn(**self._required(turn_name(turn_id)).value)
@@ -93,8 +97,9 @@ class TurnRepository(TurnReader):
         suffix, interrupts = secrets.token_hex(6), posting.when_busy == "interrupt"
 
         def attempt(seen: _Seen) -> tuple[Turn, bool] | None:
-            # The key is read after the ledger, so no repeat can interrupt its own turn.
-            if repeated := self.repeat_of(posting):
+            # The key is read after the ledger, so no repeat can interrupt its own turn. Any other
+            # try on the cached state leaves that read out: a repeat's write of the key fails.
+            if (interrupts or not seen.cached) and (repeated := self.repeat_of(posting)):
                 return repeated, False
             unfinished = seen.queue.ledger.unfinished
             if interrupts and not cancelled and unfinished:

@@ -152,6 +152,20 @@ def test_a_stale_memory_causes_no_refusal(handle, api):
         accept(api, when_busy="reject")
 
 
+@pytest.mark.parametrize("when_busy", ["queue", "reject", "steer", "interrupt"])
+@pytest.mark.parametrize("stale", [False, True])
+def test_a_repeat_that_read_ahead_gets_the_first_turn(handle, api, when_busy, stale):
+    again = TurnRepository(handle.records)
+    again.read_ahead()
+    first = accept(api, key="once", when_busy=when_busy)
+    if not stale:
+        again.read_ahead()
+    assert accept(again, key="once", when_busy=when_busy) == first
+    assert list(api.turns(None, 10)) == [first]
+    with pytest.raises(RefusedError, match="different request"):
+        accept(again, key="once", digest="other")
+
+
 def test_an_interrupt_cancels_the_line_and_its_repeat_spares_itself(api, worker):
     _, running = worker
     queued = accept(api)
